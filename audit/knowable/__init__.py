@@ -1,0 +1,1 @@
+"""Audit ML and backtest pipelines for data leakage."""

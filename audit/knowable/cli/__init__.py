@@ -1,0 +1,39 @@
+"""The `knowable` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from knowable.errors import KnowableError
+
+COMMANDS = ("check", "trace", "report", "review", "ledger", "explain")
+
+
+class Failure(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Imports a command only when it is used: a hook run cannot afford the others' libraries."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KnowableError as error:
+            raise Failure(str(error)) from None
+
+
+@click.group("knowable", cls=Commands)
+@click.version_option(package_name="knowable")
+def main() -> None:
+    """Audit ML and backtest pipelines for data leakage."""

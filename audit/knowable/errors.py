@@ -1,0 +1,2 @@
+class KnowableError(Exception):
+    """The job cannot be done. The message names the cause; the command prints it and exits 2."""

@@ -1,0 +1,1 @@
+"""The built-in rules, one to a module, and the table of library behaviour."""
