@@ -1,6 +1,14 @@
 """The table of library behaviour, which both analyses read. `knowable.behaviour` describes its keys and fields."""
 
 from knowable.behaviour import Table
-from knowable_rules.library import arrays, estimators, frames, python, science
+from knowable_rules.library import arrays, estimators, frames, frameworks, polars_frames, python, science
 
-TABLE: Table = python.TABLE | arrays.TABLE | frames.TABLE | science.TABLE | estimators.TABLE
+TABLE: Table = (
+    python.TABLE
+    | arrays.TABLE
+    | frames.TABLE
+    | science.TABLE
+    | polars_frames.TABLE
+    | estimators.TABLE
+    | frameworks.TABLE
+)
