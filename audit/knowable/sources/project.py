@@ -1,0 +1,154 @@
+"""The files around a script: its configuration, the modules that it imports, and its neighbours."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from knowable.config import Config, find_config, is_root, is_within
+from knowable.errors import KnowableError
+from knowable.sources.source import Source, shown_path
+from knowable.sources.walking import walk
+
+
+class Project:
+    """Reads each file once. Given a `root`, paths are shown relative to it and nothing outside it is read."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        self.boundary = None if root is None else Path(os.path.abspath(root))
+        self.base = self.boundary or Path.cwd()
+        self._named_folders: list[Path] = []
+        self._sources: dict[Path, Source] = {}
+        self._configs: dict[Path, Config] = {}
+        self._listings: dict[Path, frozenset[str]] = {}
+        self._walks: dict[Path, list[Source]] = {}
+        self._modules: dict[tuple[str, Path, int], Source | None] = {}
+        self._search_paths: dict[Path, list[Path]] = {}
+
+    def source(self, path: str | os.PathLike[str]) -> Source:
+        file = self.absolute(path)
+        if file not in self._sources:
+            refusal = None if is_within(file, self.boundary) else "it links to a file outside the project"
+            self._sources[file] = Source(file, shown_path(file, self.base), refusal)
+        return self._sources[file]
+
+    def absolute(self, path: str | os.PathLike[str]) -> Path:
+        return Path(os.path.normpath(os.path.join(self.base, path)))
+
+    def discover(self, paths: Iterable[str | os.PathLike[str]]) -> list[Source]:
+        """The named files and the files under the named folders, less configured excludes."""
+        found: list[Source] = []
+        for path in paths:
+            file = self.absolute(path)
+            if os.path.isdir(file):
+                self._named_folders.append(file)
+                found += self._under(file)
+            elif not self.config_in(file.parent).excludes(file):
+                found.append(self.source(file))
+        return list(dict.fromkeys(found))
+
+    def config_for(self, source: Source) -> Config:
+        return self.config_in(source.file.parent)
+
+    def config_in(self, folder: Path) -> Config:
+        if folder not in self._configs:
+            above = self._configs.get(folder.parent)
+            if above and self._listing(folder).isdisjoint(("knowable.toml", "pyproject.toml", "setup.py", ".git")):
+                self._configs[folder] = above if above.file or is_root(above.root) else Config(folder)
+            else:
+                self._configs[folder] = find_config(folder, stop=self.boundary)
+        return self._configs[folder]
+
+    def module(self, name: str, importer: Source, level: int = 0) -> Source | None:
+        """The project's own module for an import; None for a library, or a package with no `__init__.py`."""
+        key = (name, importer.file, level)
+        if key not in self._modules:
+            self._modules[key] = self._find_module(name.split(".") if name else [], importer, level)
+        return self._modules[key]
+
+    def mentioning(self, text: str, near: Source) -> list[Source]:
+        """The project's other scripts and notebooks whose code holds the text, nearest first."""
+        found = [source for source in self.neighbours(near) if source is not near and text in source.text]
+        return sorted(found, key=lambda source: -len(os.path.commonpath([source.file.parent, near.file.parent])))
+
+    def neighbours(self, source: Source) -> list[Source]:
+        """Every script and notebook of the project that the source belongs to."""
+        try:
+            return self._under(self._extent(source))
+        except KnowableError:  # a broken configuration in a far corner is no fault of this file
+            return []
+
+    def _extent(self, source: Source) -> Path:
+        """The project's root; where nothing marks one, the folder that the user named, or the file's own."""
+        config = self.config_for(source)
+        if (config.file or is_root(config.root)) and config.root != Path.home():
+            return config.root
+        named = [folder for folder in self._named_folders if source.file.is_relative_to(folder)]
+        return min(named, default=self.boundary or source.file.parent)
+
+    def _under(self, folder: Path) -> list[Source]:
+        if folder not in self._walks:
+            self._walks[folder] = [self.source(file) for file in walk(folder, self.config_in, self.boundary)]
+        return self._walks[folder]
+
+    def _find_module(self, parts: list[str], importer: Source, level: int) -> Source | None:
+        if level:
+            parents = importer.file.parents
+            return self._module_in(parents[level - 1], parts) if level <= len(parents) else None
+        if not parts or parts[0] in sys.stdlib_module_names:
+            return None
+        for folder in self._search_path(importer):
+            found = self._module_in(folder, parts)
+            if found and not self._is_namesake(parts[0], folder, found, importer):
+                return found
+        if "sys.path" in importer.text and not self._is_library(parts[0], importer):
+            # The script extends the path in some way of its own, so accept the only module of that name.
+            ending = "/" + "/".join(parts) + ".py"
+            matches = [source for source in self.neighbours(importer) if source.file.as_posix().endswith(ending)]
+            return matches[0] if len(matches) == 1 else None
+        return None
+
+    def _is_namesake(self, name: str, folder: Path, found: Source, importer: Source) -> bool:
+        """`models/xgboost.py` is not what `import xgboost` means."""
+        return (found is importer and found.file.parent == folder) or self._is_library(name, importer)
+
+    def _is_library(self, name: str, importer: Source) -> bool:
+        prefix = name + "."
+        return any(key.startswith(prefix) for key in self.config_for(importer).table)
+
+    def _search_path(self, importer: Source) -> list[Path]:
+        """Scripts are run from their own folder or from one above it, so any of those may be on the path."""
+        if importer.file not in self._search_paths:
+            extent = self._extent(importer)
+            folders = []
+            for folder in importer.file.parents:
+                folders += [folder, folder / "src"] if "src" in self._listing(folder) else [folder]
+                under_base = folder != self.base and folder.is_relative_to(self.base)
+                at_top = extent.is_relative_to(folder) and "__init__.py" not in self._listing(folder)
+                if folder == self.boundary or (at_top and not under_base):
+                    break
+            if "sys.path" in importer.text:
+                folders.append(folder.parent)
+            self._search_paths[importer.file] = [folders[0], *self.config_for(importer).source_roots, *folders[1:]]
+        return self._search_paths[importer.file]
+
+    def _module_in(self, folder: Path, parts: list[str]) -> Source | None:
+        for part in parts[:-1]:
+            if part not in self._listing(folder):
+                return None
+            folder = folder / part
+        names = self._listing(folder)
+        package = folder if not parts else folder / parts[-1] if parts[-1] in names else None
+        if package and "__init__.py" in self._listing(package):
+            return self.source(package / "__init__.py")
+        if parts and f"{parts[-1]}.py" in names:
+            return self.source(folder / f"{parts[-1]}.py")
+        return None
+
+    def _listing(self, folder: Path) -> frozenset[str]:
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = frozenset(os.listdir(folder) if is_within(folder, self.boundary) else ())
+            except OSError:
+                self._listings[folder] = frozenset()
+        return self._listings[folder]
