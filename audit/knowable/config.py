@@ -36,6 +36,11 @@ class Config:
             except KnowableError as error:
                 raise KnowableError(f"{file}: {error}") from None
 
+    @cached_property
+    def is_marked(self) -> bool:
+        """Whether a file says that `root` is a project's root, as opposed to its being just a script's folder."""
+        return self.file is not None or is_root(self.root)
+
     @property
     def follow(self) -> tuple[str, ...]:
         """Installed packages to trace as if they were the user's."""

@@ -8,6 +8,7 @@ import click
 from knowable.errors import KnowableError
 
 COMMANDS = ("check", "trace", "report", "review", "ledger", "explain")
+INTERRUPTED = 130
 
 
 class Failure(click.ClickException):
@@ -30,10 +31,14 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KnowableError as error:
-            raise Failure(str(error)) from None
+            from knowable.render.plain import printable
+
+            raise Failure("\n".join(map(printable, str(error).split("\n")))) from None
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)  # click would exit with 1, which means leaks
 
 
-@click.group("knowable", cls=Commands)
+@click.group("knowable", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="knowable")
 def main() -> None:
     """Audit ML and backtest pipelines for data leakage."""

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from knowable.config import Config, find_config, is_root, is_within
+from knowable.config import Config, find_config, is_within
 from knowable.errors import KnowableError
 from knowable.sources.source import Source, shown_path
 from knowable.sources.walking import walk
@@ -14,7 +14,8 @@ from knowable.sources.walking import walk
 class Project:
     """Reads each file once. Given a `root`, paths are shown relative to it and nothing outside it is read."""
 
-    def __init__(self, root: Path | None = None) -> None:
+    def __init__(self, root: Path | None = None, *, without: Collection[Path] = ()) -> None:
+        self._without = without  # modules to treat as libraries that we cannot see into
         self.boundary = None if root is None else Path(os.path.abspath(root))
         self.base = self.boundary or Path.cwd()
         self._named_folders: list[Path] = []
@@ -54,7 +55,7 @@ class Project:
         if folder not in self._configs:
             above = self._configs.get(folder.parent)
             if above and self._listing(folder).isdisjoint(("knowable.toml", "pyproject.toml", "setup.py", ".git")):
-                self._configs[folder] = above if above.file or is_root(above.root) else Config(folder)
+                self._configs[folder] = above if above.is_marked else Config(folder)
             else:
                 self._configs[folder] = find_config(folder, stop=self.boundary)
         return self._configs[folder]
@@ -63,7 +64,8 @@ class Project:
         """The project's own module for an import; None for a library, or a package with no `__init__.py`."""
         key = (name, importer.file, level)
         if key not in self._modules:
-            self._modules[key] = self._find_module(name.split(".") if name else [], importer, level)
+            found = self._find_module(name.split(".") if name else [], importer, level)
+            self._modules[key] = None if found and found.file in self._without else found
         return self._modules[key]
 
     def mentioning(self, text: str, near: Source) -> list[Source]:
@@ -81,7 +83,7 @@ class Project:
     def _extent(self, source: Source) -> Path:
         """The project's root; where nothing marks one, the folder that the user named, or the file's own."""
         config = self.config_for(source)
-        if (config.file or is_root(config.root)) and config.root != Path.home():
+        if config.is_marked and config.root != Path.home():
             return config.root
         named = [folder for folder in self._named_folders if source.file.is_relative_to(folder)]
         return min(named, default=self.boundary or source.file.parent)
