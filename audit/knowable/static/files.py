@@ -1,0 +1,68 @@
+"""Loading and saving, and following a file from the script that saves it to the one that loads it."""
+
+import re
+from pathlib import PureWindowsPath
+
+from knowable.static import decisions, names
+from knowable.static.cells import Cells, Role
+from knowable.static.combining import as_data
+from knowable.static.rows import source
+from knowable.static.run import Invocation, Run
+from knowable.static.values import NONE, Const, Data, Items, Model, Value, constant, table
+
+MOST_PRODUCERS = 3
+MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_fred", "get")
+
+
+def file_name(value: Value | None) -> str | None:
+    text = value.value if isinstance(value, Const) else value.text if isinstance(value, Data) else None
+    name = PureWindowsPath(text).name if isinstance(text, str) else ""
+    return name if re.fullmatch(r"[^.]+\..+", name) else None
+
+
+def load(call: Invocation) -> Value:
+    name = file_name(call.get(call.entry.target))
+    saved = _saved(call.run, name) if name else None
+    if isinstance(saved, Model):
+        return saved
+    if isinstance(saved, Data | Items):
+        data = as_data(saved).copy() if isinstance(saved, Data) else saved
+    else:
+        data = table(source(name), labelled=call.name.startswith("read_") or call.name in MARKET_DATA)
+    if isinstance(data, Data) and data.rows:
+        index = constant(call.kwargs.get("index_col"))
+        dated = isinstance(index, str) and names.role_of(index) is Role.TIME
+        if dated or call.name in MARKET_DATA or (index is not None and call.option("parse_dates")):
+            data.rows.mark_timed()
+        dates = call.kwargs.get("parse_dates")
+        for column in map(constant, dates.items if isinstance(dates, Items) else ()):
+            if isinstance(column, str) and names.is_calendar_unit(column):
+                data.columns[column] = data.cells_of(column).meaning(Role.TIME)
+    return data
+
+
+def _saved(run: Run, name: str) -> Value | None:
+    if name not in run.files:
+        run.files[name] = None
+        writes = re.compile(r"(to_|save|dump|write|sink)[^\n]*" + re.escape(name))
+        for script in run.producers(name, writes)[:MOST_PRODUCERS]:
+            if (value := run.saved_by(script).get(name)) is not None:
+                run.files[name] = value
+                break
+    return run.files[name]
+
+
+def save(call: Invocation) -> Value:
+    subject = call.subject or NONE
+    if name := file_name(call.get(call.entry.target)):
+        call.run.files[name] = subject.copy() if isinstance(subject, Data | Model) else subject
+    if isinstance(subject, Data):
+        decisions.check_saved(call.run, subject, call.place)
+    return NONE
+
+
+def generate(call: Invocation) -> Value:
+    data = table(source(generated=True))
+    if call.name in ("rand", "random", "uniform"):
+        data.cells = Cells(role=Role.RANDOM)
+    return data

@@ -1,0 +1,335 @@
+"""Reading part of a value: rows by position, label or mask, and columns by name or position."""
+
+import ast
+
+from knowable.flows import Cause
+from knowable.static import arithmetic, names
+from knowable.static.cells import DROPPED, NOTHING, SOME, UNNAMED, Ahead, Cells, Column, Role, Scored, Stake, merge
+from knowable.static.combining import as_data, combine, join, linear, marks_of
+from knowable.static.linear import ZERO, Linear
+from knowable.static.rows import Kind, Rows, Step
+from knowable.static.run import LONGEST_SUBJECT, Run
+from knowable.static.values import Const, Data, Entries, Expr, Items, Slice, Value, unknown
+
+INDEXERS = {"loc": "loc", "at": "loc", "ix": "loc", "iloc": "iloc", "iat": "iloc"}
+MOST_JOINED = 8
+
+
+class OtherColumns(Data):
+    """In a frame's list of columns, all of those that the script has not named."""
+
+    def __init__(self, frame: Data) -> None:
+        super().__init__()
+        self.named = frozenset(frame.columns)
+
+
+def column_names(frame: Data) -> Items:
+    named: list[Value] = [Const(name) for name, cells in frame.columns.items() if cells is not DROPPED]
+    if frame.cells is NOTHING and named:
+        return Items(named)
+    others = OtherColumns(frame)
+    if frame.rows is None:
+        others.cells = frame.cells  # the labels of a statistic, once it has been filtered or sorted
+    return Items([others, *named], exact=False)
+
+
+def column_key(value: Value) -> str:
+    """The name under which a column is kept. One that is not known goes by the identity of its value."""
+    if isinstance(value, Const):
+        return str(value.value)
+    if isinstance(value, Data):
+        value.key = value.key or f"?{id(value)}"
+        return value.key
+    return f"?{id(value)}"
+
+
+def any_item(values: list[Value]) -> Value:
+    if not values:
+        return Data()
+    result = values[0]
+    for value in values[1:MOST_JOINED]:
+        result = join(result, value)
+    return result
+
+
+def subscript(run: Run, base: Value, key: Value, how: str, node: ast.expr) -> Value:
+    if isinstance(base, Data):
+        return select(run, base, key, how, node)
+    if isinstance(base, Items):
+        return select(run, as_data(base), key, "iloc", node) if base.stream else _item(run, base, key)
+    if isinstance(base, Entries):
+        found = base.entries.get(key.value if isinstance(key, Const) else key)
+        if found is not None:
+            return found
+        if not base.entries:
+            return base.entries.setdefault(key.value if isinstance(key, Const) else key, unknown())
+        return _picked(run, any_item(list(base.entries.values())), key) if not isinstance(key, Const) else unknown()
+    if isinstance(base, Const) and isinstance(base.value, str) and isinstance(key, Slice | Const):
+        return Data()
+    return base if not isinstance(base, Const) else unknown()
+
+
+def _picked(run: Run, value: Value, key: Value) -> Value:
+    """An item that was chosen by a key which depends on data."""
+    marks = marks_of([key])
+    if not marks:
+        return value
+    run.conditions.append(Data(None, Cells(marks)))
+    try:
+        return run.decided(value)
+    finally:
+        run.conditions.pop()
+
+
+def _item(run: Run, base: Items, key: Value) -> Value:
+    items = base.items
+    if isinstance(key, Const) and isinstance(key.value, int) and -len(items) <= key.value < len(items):
+        if base.exact or not any(isinstance(item, OtherColumns) for item in items):
+            return items[key.value]
+    if isinstance(key, Slice):
+        bounds = [part.value if isinstance(part, Const) else part for part in (key.lower, key.upper, key.step)]
+        if base.exact and all(part is None or isinstance(part, int) for part in bounds) and bounds[2] != 0:
+            return Items(items[slice(*bounds)])
+        if any(isinstance(item, OtherColumns) for item in items):
+            return Data(None, Cells(marks_of([*items, key])))
+        return Items((_picked(run, item, key) for item in items), exact=False)
+    if any(isinstance(item, OtherColumns) for item in items):
+        return Data(None, Cells(marks_of([*items, key])))
+    return _picked(run, any_item(items), key)
+
+
+def split_key(key: Value, how: str, node: ast.expr) -> tuple[Value | None, Value | None]:
+    """The row part and the column part of a subscript."""
+    if isinstance(key, Items) and isinstance(getattr(node, "slice", None), ast.Tuple) and key.items:
+        rest = [item for item in key.items[1:] if not _is_everything(item)]
+        return None if _is_everything(key.items[0]) else key.items[0], rest[-1] if rest else None
+    if not how and _names_columns(key):
+        return None, key
+    return None if _is_everything(key) else key, None
+
+
+def _is_everything(key: Value) -> bool:
+    if isinstance(key, Slice):
+        return key.lower is None and key.upper is None and key.step is None
+    return isinstance(key, Const) and key.value in (None, ...)
+
+
+def _names_columns(key: Value) -> bool:
+    if isinstance(key, Const):
+        return isinstance(key.value, str) and names.day_number(key.value) is None
+    if isinstance(key, Items):
+        return not key.stream and not any(map(linear, key.items))
+    if isinstance(key, Data):
+        if key.number is not None or key.selects is not None or (key.cells.role is Role.SIGNAL and key.rows):
+            return False
+        return key.rows is None or not (key.rows.root.real or key.labelled or key.in_loop)
+    return False
+
+
+def select(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Data:
+    if data.view and isinstance(key, Slice | Const) and data.view.size == 0:
+        return data.copy()  # `.str[0]`
+    row_key, column_part = split_key(key, how, node)
+    if data.rows is not None and data.rows.single and row_key is not None and not _names_columns(row_key):
+        return pick_columns(data, row_key) if isinstance(row_key, Const | Slice) else data.marked(marks_of([key]))
+    result = data if column_part is None else pick_columns(data, column_part)
+    if row_key is None:
+        return result.copy() if result is data else result
+    return pick_rows(run, result, row_key, how, node)
+
+
+def pick_columns(data: Data, key: Value) -> Data:
+    if isinstance(key, Const) and isinstance(key.value, str):
+        return data.column(key.value)
+    if isinstance(key, Items) and not any(isinstance(item, Const) and linear(item) for item in key.items):
+        return _listed_columns(data, key).marked(marks_of(key.items))
+    if isinstance(key, Data) and key.key in data.columns:
+        return data.column(key.key or "")
+    if data.name is not None and not data.columns:
+        return data.marked(marks_of([key])).copy()
+    last = _appended_column(data)
+    if last and isinstance(key, Const) and key.value == -1:
+        return data.column(last)
+    if last and isinstance(key, Slice) and key.lower is None and linear(key.upper) == Linear(-1):
+        return drop_columns(data, Const(last))
+    result = some_columns(data).marked(marks_of([key]))
+    if isinstance(key, Const) and len(result.cells.reads) == 1:
+        ((column, lead),) = result.cells.reads.items()
+        result.cells = result.cells._replace(reads={Column(column.source, f"#{key.value}"): lead})
+        result.name = f"#{key.value}"
+    result.view = data.view
+    return result
+
+
+def _appended_column(data: Data) -> str | None:
+    """The last column, if the script added it rather than overwrote it."""
+    name, cells = next(reversed(data.columns.items()), ("", DROPPED))
+    if cells is DROPPED or (data.cells is not NOTHING and any(column.name == name for column in cells.reads)):
+        return None
+    return name
+
+
+def some_columns(data: Data) -> Data:
+    """Columns that are chosen in a way that cannot be followed."""
+    flat = data.flat
+    if any(cells is not DROPPED for cells in data.columns.values()):
+        return data.like(flat.uncertain())
+    reads = {(Column(c.source, SOME) if c.name == UNNAMED else c): lead for c, lead in flat.reads.items()}
+    return data.like(flat._replace(reads=reads))
+
+
+def _listed_columns(data: Data, key: Items) -> Data:
+    columns: dict[str, Cells] = {}
+    rest = NOTHING
+    for item in key.items:
+        if isinstance(item, OtherColumns):
+            rest = merge(rest, some_columns(data.like(data.cells)).cells)
+        elif isinstance(item, Const) or (isinstance(item, Data) and item.key in data.columns):
+            name = column_key(item)
+            columns[name] = data.cells_of(name)
+        else:
+            rest = merge(rest, some_columns(data).cells)
+    result = data.like(rest, columns)
+    result.name, result.view = None, data.view
+    return result
+
+
+def drop_columns(data: Data, key: Value) -> Data:
+    listed = key.items if isinstance(key, Items) else [key]
+    result = data.copy()
+    unsure = isinstance(key, Items) and not key.exact
+    for item in listed:
+        if isinstance(item, Const) or (isinstance(item, Data) and item.key in data.columns):
+            result.columns[column_key(item)] = DROPPED
+        else:
+            unsure = True
+    return some_columns(result).marked(marks_of([key])) if unsure else result
+
+
+def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Data:
+    rows = data.rows
+    if rows is None:
+        result = data.marked(marks_of([key])).copy()
+        if data.selects is not None and isinstance(key, Slice):  # part of an array of row numbers
+            result.selects = (*data.selects, _range(run, key))
+        return result
+    if isinstance(key, Items):
+        if len(key.items) == 1 and linear(key.items[0]):
+            return pick_rows(run, data, key.items[0], how, node)
+        key = as_data(key)
+    if isinstance(key, Expr):
+        key = key.compute(data)
+    if isinstance(key, Slice):
+        result = _sliced(run, data, rows, key, how, node)
+    elif isinstance(key, Data) and key.rows and key.rows.single and key.cells.role is Role.TIME and not linear(key):
+        result = data.on(rows.base.row(key.rows.start))
+    elif (at := linear(key)) is not None or (
+        how == "iloc" and isinstance(key, Data) and key.rows is None and key.selects is None
+    ):
+        at = at or run.number(key)
+        if data.bar_by_bar:
+            at = at.plus(run.symbol("bar") if not run.loops else Linear.of(run.loops[0]))
+        result = _peeked(run, data.on(rows.base.row(rows.position(at))), at, node)
+        result.labelled = False
+    elif isinstance(key, Const):
+        step = Step(Kind.RANGE, "time", lo=arithmetic.label(run, key), hi=arithmetic.label(run, key, inclusive=True))
+        result = data.on(rows.take(step))
+    else:
+        result = masked(run, data, as_data(key), node)
+    if data.selects is not None and isinstance(key, Slice):
+        result.selects = (*data.selects, _range(run, key))
+    note_cut(run, result, node)
+    return result
+
+
+def note_cut(run: Run, data: Data, node: ast.expr) -> None:
+    if data.rows and data.rows.place is None and data.rows.parent:
+        data.rows.place = run.place(node)
+
+
+def _range(run: Run, key: Slice) -> Step:
+    return Step(Kind.RANGE, lo=key.lower and run.number(key.lower), hi=key.upper and run.number(key.upper))
+
+
+def _is_date(bound: Value | None) -> bool:
+    if isinstance(bound, Const):
+        return isinstance(bound.value, str)
+    return isinstance(bound, Data) and bound.cells.role is Role.TIME
+
+
+def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.expr) -> Data:
+    if key.step is not None:
+        result = data.on(rows.opaque() if linear(key.step) != Linear(-1) or key.lower or key.upper else rows)
+        result = result.mapped(Cells.unaligned)
+        result.grid = object()
+        return result
+    dated = _is_date(key.lower) or _is_date(key.upper)
+    if dated or (how == "loc" and not any(linear(bound) for bound in (key.lower, key.upper))):
+        lo = key.lower and arithmetic.label(run, key.lower)
+        hi = key.upper and arithmetic.label(run, key.upper, inclusive=True)
+        if dated:
+            rows.mark_timed()
+        return data.on(rows.take(Step(Kind.RANGE, "time", lo=lo, hi=hi)))
+    step = _range(run, key)
+    stop = step.hi.moved(1) if step.hi and how == "loc" else step.hi
+    result = data.on(rows.slice(step.lo, stop)).marked(marks_of([key]) if not rows.loops else frozenset())
+    return _peeked(run, result, stop.moved(-1), node) if stop else result
+
+
+def _peeked(run: Run, data: Data, index: Linear, node: ast.expr) -> Data:
+    """Note an index that is past the loop's own. That is harmless until the value is used at an earlier row."""
+    if not index.terms or not data.rows:
+        return data
+    steps = index.steps()
+    for step in steps:
+        index = index.minus(run.starts.get(step, ZERO)).without(step)
+    if not steps or (index.nominal() or 0) <= 0:
+        return data
+    text = ast.unparse(node)
+    subject = text if len(text) <= LONGEST_SUBJECT else "an index past the current row"
+    return data.marked(frozenset({Ahead(Cause.FORWARD_OFFSET, subject, run.place(node), 0, data.rows.outside_loops())}))
+
+
+def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
+    """The rows picked by a mask, an index, or an array of row numbers."""
+    rows = data.rows
+    if rows is None:
+        return data.marked(mask.flat.marks).copy()
+    if mask.selects == () and mask.rows is not None:  # another table's index
+        return data.on(mask.rows if mask.rows.root is rows.root else rows.opaque())
+    is_mask = mask.selects is not None or (mask.cells.role in (Role.SIGNAL, Role.RANDOM, Role.NONE) and mask.rows)
+    if is_mask:
+        for step in arithmetic.selection(run, mask, node):
+            rows = rows.take(step)
+            if step.key == "time":
+                rows.mark_timed()
+    else:
+        rows = rows.opaque()
+    result = data.on(rows)
+    if rows.kind is Kind.FILTER:
+        result.grid = rows
+    flat = mask.flat
+    if data.flat.role is Role.CHANGE and flat.role is Role.SIGNAL and flat.reads and mask.rows:
+        return arithmetic.earned(run, mask, data, result, node, selects=True)
+    if rows.step.key == "time":
+        return result  # a cut-off date only places the split, however it was computed
+    kept = (
+        mark._replace(cause=Cause.SURVIVORSHIP, place=run.place(node)) if isinstance(mark, Ahead) else mark
+        for mark in flat.marks
+        if not isinstance(mark, Stake | Scored) and not (isinstance(mark, Ahead) and mark.lead <= 0)
+    )
+    return result.marked(frozenset(kept))
+
+
+def where(run: Run, condition: Data, values: list[Value], node: ast.expr) -> Data:
+    """Each cell from one value or another, by a condition. Picking returns is taking a position."""
+    choices = [as_data(value) for value in values]
+    result = condition
+    for choice in choices:
+        result = combine(result, choice)
+    varying = [choice for choice in choices if choice.rows is not None]
+    roles = {choice.flat.role for choice in varying}
+    if roles == {Role.CHANGE} and condition.flat.reads:
+        return arithmetic.earned(run, condition, varying[0], result, node, selects=True)
+    role = Role.SIGNAL if not roles or Role.SIGNAL in roles else Role.PROFIT if Role.PROFIT in roles else Role.NONE
+    return result.mapped(lambda cells: cells.meaning(role))

@@ -1,0 +1,340 @@
+"""Estimators, splitters, searches and metrics."""
+
+import ast
+from math import inf
+
+from knowable.behaviour import Arg, Does
+from knowable.flows import Cause, Flow
+from knowable.static import decisions, indexing, learning
+from knowable.static.cells import NOTHING, Ahead, Cells, Fit, Learned, Predicted, Role
+from knowable.static.combining import as_data, flattened, marks_of
+from knowable.static.rows import Blame, Kind, Rows, Step
+from knowable.static.run import Invocation, Run
+from knowable.static.values import NONE, Const, Data, Entries, Instance, Items, Lazy, Model, Value, constant
+
+FEATURE_KEYWORDS = ("X", "x", "data", "df", "exog", "raw_documents")
+EVALUATION_KEYWORDS = ("eval_set", "validation_data", "valid_sets", "evals")
+STOPPING = ("early_stopping_rounds", "early_stopping_round", "use_best_model", "od_wait")
+STOPPERS = ("EarlyStopping", "early_stopping", "ModelCheckpoint", "ReduceLROnPlateau")
+
+
+def model_of(value: Value | None) -> Model:
+    """Whatever is fitted is a model, even if it came from a call that could not be followed."""
+    if isinstance(value, Model):
+        return value
+    if isinstance(value, Data | Instance):
+        if value.model is None:
+            value.model = Model(value.of.name if isinstance(value, Instance) else value.maker or "the estimator")
+            value.model.marks = marks_of([value])
+        return value.model
+    return Model("the estimator")
+
+
+def construct(call: Invocation) -> Value:
+    entry, given = call.entry, [*call.args, *call.kwargs.values()]
+    model = Model(call.name, entry)
+    if entry.data and (data := call.get(entry.data) or call.get(entry.labels)) is not None:
+        if isinstance(data, Model):
+            return data  # a loader over a dataset
+        labels = call.get(entry.labels)
+        formula = call.args and not isinstance(call.args[0], Data) and not entry.labels
+        features = indexing.some_columns(as_data(data)) if formula else as_data(data)
+        model.given = features, as_data(labels) if labels is not None and labels is not data else None
+        return model
+    model.marks = frozenset(mark for mark in marks_of(given) if isinstance(mark, Learned))
+    model.stops_early = _stops_early(call.kwargs)
+    model.folds = call.get(entry.folds)
+    if entry.does is Does.FOLDS:
+        if entry.amount:
+            model.gap = call.run.number(call.get(entry.amount) or Const(0))
+        elif "Group" not in call.name:
+            model.blame = call.blame("shuffle=True" if call.option("shuffle") is True else "")
+    elif entry.does is Does.PIPELINE and not any(map(_learns, given)):
+        model.does = Does.STATELESS
+    return model
+
+
+def _learns(step: Value) -> bool:
+    if isinstance(step, Items):
+        return any(map(_learns, step.items))
+    return not isinstance(step, Const) and not (isinstance(step, Model) and step.does is Does.STATELESS)
+
+
+def _stops_early(settings: dict[str, Value]) -> bool:
+    callbacks = settings.get("callbacks")
+    listed = callbacks.items if isinstance(callbacks, Items) else [callbacks]
+    return any(constant(settings.get(name)) for name in STOPPING) or any(
+        isinstance(each, Data) and each.maker in STOPPERS for each in listed
+    )
+
+
+def _inputs(call: Invocation) -> tuple[Data | None, Data | None]:
+    features = call.get(call.entry.data) or next((call.kwargs[k] for k in FEATURE_KEYWORDS if k in call.kwargs), None)
+    if isinstance(features, Model) and features.given:
+        return features.given
+    labels = call.get(call.entry.labels)
+    if features is None or isinstance(features, Const):
+        return None, None
+    return as_data(features), None if labels is None or isinstance(labels, Const) else as_data(labels)
+
+
+def fit(call: Invocation) -> Value:
+    run = call.run
+    model = model_of(call.receiver) if call.receiver is not None else Model(f"{call.name}()")
+    features, labels = model.given or _inputs(call)
+    if features is None:
+        return call.receiver or model
+    if model.given:
+        model = model.copy()
+    settings = model.marks | frozenset(
+        mark for mark in marks_of(v for v in call.others if isinstance(v, Entries)) if isinstance(mark, Learned)
+    )
+    if labels is None and model.does is not Does.TRANSFORMER and model.does is not Does.STATELESS:
+        features = indexing.some_columns(features) if features.columns else features
+    model.fit = made = learning.fitted(run, model.name, call.place, features, labels, settings)
+    _watched(call, model, made)
+    if model.does is Does.SEARCH:
+        _cross_validated(call, model.folds, model, features, labels, tunes=True)
+    if call.receiver is None and call.entry.labels:
+        return learning.coefficients(made)
+    return model if model.given or call.receiver is None else call.receiver
+
+
+def _watched(call: Invocation, model: Model, made: Fit) -> None:
+    """Rows that are scored while the model trains, and that may decide when it stops."""
+    watched = call.get(call.entry.evaluation) or next(
+        (call.kwargs[k] for k in EVALUATION_KEYWORDS if k in call.kwargs), None
+    )
+    parameters = next((each.entries for each in call.args if isinstance(each, Entries)), {})
+    stops = model.stops_early or _stops_early(call.kwargs) or any(name in parameters for name in STOPPING)
+    sets = watched.items if isinstance(watched, Items) and watched.items else [watched]
+    if not isinstance(sets[0], Items | Model):
+        sets = sets[:1]
+    last = sets[-1].items[0] if isinstance(sets[-1], Items) and sets[-1].items else sets[-1]
+    data = as_data(last)
+    if data.rows is None or decisions.trained_on(made, data.rows, data):
+        return
+    decisions.check_prediction(call.run, made, data, call.place)
+    if stops or (model.name.startswith("CatBoost") and call.option("use_best_model") is not False):
+        made.features = made.features.marked(Learned(Cause.SELECTION, "early stopping", call.place, data.rows))
+
+
+def transform(call: Invocation) -> Value:
+    model = model_of(call.receiver)
+    data = _inputs(call)[0] or Data()
+    if model.does is Does.STATELESS or model.fit is None or call.name == "inverse_transform":
+        return data.bare()
+    result = data.marked(learning.learned_by(model.fit).cells.marks).bare()
+    mixes = model.does is not Does.TRANSFORMER or not model.name.endswith(("Scaler", "Imputer"))
+    return flattened(result) if mixes else result
+
+
+def fit_transform(call: Invocation) -> Value:
+    fit(call)
+    return transform(call)
+
+
+def predict(call: Invocation) -> Value:
+    model = model_of(call.receiver)
+    if model.does is Does.TRANSFORMER:
+        return transform(call)
+    data = _inputs(call)[0]
+    if (
+        model.fit
+        and model.given
+        and model.given[1] is None
+        and (data is None or not (data.rows and data.rows.root.real))
+    ):
+        return learning.forecast(call.run, model.fit, call.place) if call.args or call.kwargs else Data()
+    if data is None:
+        return Data()
+    if model.fit and model.fit.labels is NOTHING:
+        data = indexing.some_columns(data) if data.columns else data
+    if model.entry and model.entry.direction == 0 and data.rows and not data.rows.loops:
+        data = data.marked(
+            frozenset({Ahead(Cause.TWO_SIDED_FILTER, f"{model.name}.{call.name}()", call.place, inf, data.rows)})
+        )
+    return learning.predict(call.run, _with_settings(model), data, call.place)
+
+
+def _with_settings(model: Model) -> Fit | None:
+    """The model's fit, and whatever has chosen the model since."""
+    made = model.fit
+    if made is None or model.marks <= made.features.marks:
+        return made
+    chosen = Fit(made.subject, made.place, made.rows, made.features, made.labels)
+    chosen.__dict__.update(made.__dict__, features=made.features.marked(*model.marks))
+    return chosen
+
+
+def forecast(call: Invocation) -> Value:
+    made = model_of(call.receiver).fit
+    return learning.forecast(call.run, made, call.place) if made else Data()
+
+
+def evaluate(call: Invocation) -> Value:
+    model = model_of(call.receiver)
+    data = _inputs(call)[0]
+    if data is None or model.does is Does.TRANSFORMER or (model.entry and model.entry.direction == 0):
+        return Data()
+    predicted = learning.predict(call.run, _with_settings(model), data, call.place)
+    return decisions.check_score(call.run, predicted, call.place, f"{call.name}()")
+
+
+def score(call: Invocation) -> Value:
+    given = [as_data(value) for value in (*call.args[:2], *call.kwargs.values()) if not isinstance(value, Const)]
+    for data in given:
+        if any(isinstance(mark, Predicted) for mark in data.flat.marks):
+            return decisions.check_score(call.run, data, call.place, f"{call.name}()")
+    guess, outcome = as_data(call.get(call.entry.data)), as_data(call.get(call.entry.labels))
+    decisions.check_baseline(call.run, guess, outcome, call.place)
+    return Data()
+
+
+def _sides(run: Run, folds: Value | None, blame: Blame | None) -> tuple[Step, Step]:
+    if isinstance(folds, Data) and folds.model:
+        folds = folds.model
+    if isinstance(folds, Model) and folds.gap is not None:
+        cut = run.symbol(folds)
+        return Step(Kind.RANGE, hi=cut.minus(folds.gap)), Step(Kind.RANGE, lo=cut)
+    key: object = (
+        folds.blame if isinstance(folds, Model) else blame if folds is None or isinstance(folds, Const) else None
+    )
+    key = key or object()
+    return Step(Kind.SIDE, key), Step(Kind.SIDE, key, side=False)
+
+
+def split(call: Invocation) -> Value:
+    run = call.run
+    if call.receiver is not None:
+        sides = _sides(run, call.receiver, None)
+        return Lazy(lambda _: Items(map(_row_numbers, sides)))
+    if constant(call.get(call.entry.shuffle)) is False:
+        sizes = (call.option("test_size"), call.option("train_size"))
+        cut = run.symbol(("cut", *sizes))
+        sides = Step(Kind.RANGE, hi=cut), Step(Kind.RANGE, lo=cut)
+    else:
+        key = call.blame() if constant(call.get(call.entry.shuffle)) is True else object()
+        seed = call.kwargs.get("random_state")
+        if seed is not None and seed is not NONE:  # the same seed deals the same rows again
+            settings = (run.number(call.kwargs.get(name, NONE)) for name in ("random_state", "test_size", "train_size"))
+            key = run.deals.setdefault((as_data(call.subject).rows, *settings), key)
+        sides = Step(Kind.SIDE, key), Step(Kind.SIDE, key, side=False)
+    results: list[Value] = []
+    for value in call.args[:1] if call.entry.data else call.args:
+        results += (_side_of(run, value, side, call.node) for side in sides)
+    return Items(results)
+
+
+def _side_of(run: Run, value: Value, side: Step, node: ast.expr) -> Value:
+    data = as_data(value)
+    if data.rows is None and not data.cells.marks:
+        return _row_numbers(side) if isinstance(value, Data) and value.selects is not None else Data(Rows().take(side))
+    result = data.on((data.rows or Rows()).take(side))
+    result.selects = data.selects
+    indexing.note_cut(run, result, node)
+    if isinstance(value, Model) and value.given:
+        dataset = value.copy()
+        dataset.given = result, value.given[1] and as_data(_side_of(run, value.given[1], side, node))
+        return dataset
+    return result
+
+
+def _row_numbers(side: Step) -> Data:
+    numbers = Data()
+    numbers.selects = (side,)
+    return numbers
+
+
+def cross_validate(call: Invocation) -> Value:
+    features, labels = _inputs(call)
+    if features is None:
+        return Data()
+    model = model_of(call.get(Arg(0, "estimator")))
+    return _cross_validated(call, call.get(call.entry.folds), model, features, labels, tunes=False)
+
+
+def _cross_validated(
+    call: Invocation, folds: Value | None, model: Model, data: Data, labels: Data | None, *, tunes: bool
+) -> Data:
+    run, rows = call.run, data.rows
+    if rows is None:
+        return Data()
+    name = model.name if tunes else call.name
+    train, test = _sides(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
+    outer, verdicts = run.verdicts.proviso, run.verdicts
+    if tunes:  # a search whose winner is then used on other rows only tunes
+        verdicts.proviso = lambda: not verdicts.tested_beyond(rows)
+    try:
+        on_train = labels and labels.on(labels.rows and labels.rows.take(train))
+        made = learning.fitted(run, model.name, call.place, data.on(rows.take(train)), on_train, model.marks)
+        if labels is not None:
+            made.faults = list(decisions.label_faults(data, made.labels, call.place))
+        predicted = learning.predict(run, made, data.on(rows.take(test)), call.place)
+    finally:
+        verdicts.proviso = outer
+    verdicts.evaluations.append(decisions.Evaluation(made, rows.take(test), scored=True))
+    return predicted.on(rows) if call.name == "cross_val_predict" else Data()
+
+
+def resample(call: Invocation) -> Value:
+    model = model_of(call.receiver) if call.receiver is not None else None
+    if model:
+        copies = not (model.entry and model.entry.yields == "choice") and "Under" not in model.name
+        given = [each for each in _inputs(call) if each]
+    else:
+        copies = call.option("replace", default=True) is True
+        given = list(map(as_data, call.args))
+    step = Step(Kind.COPIES, Blame(model.name, call.place) if model else call.blame())
+    results = [each.on(each.rows.take(step)) if each.rows and copies else each.copy() for each in given]
+    return results[0] if len(results) == 1 else Items(results)
+
+
+def attribute(model: Model, name: str) -> Value:
+    """What a fitted model has learned."""
+    if name in ("best_estimator_", "named_steps", "steps", "booster_", "model"):
+        return model
+    made = model.fit
+    if made is None or model.does is Does.STATELESS or name in ("classes_", "history", "n_features_in_", "aic", "bic"):
+        return Data(None, Cells(model.marks))
+    if name in ("coef_", "params"):
+        return learning.coefficients(made)
+    learned = learning.learned_by(made, Cause.SELECTION if model.does is Does.SEARCH else Cause.FIT)
+    if name in ("labels_", "resid", "fittedvalues", "embedding_"):
+        result = Data(made.rows, learned.cells)
+        result.grid = made.grid
+        return result
+    if name.startswith("smoothed") or name == "states":
+        return Data(made.rows, learned.cells)
+    return learned
+
+
+def run_network(run: Run, model: Model, inputs: Value | None, node: ast.expr) -> Data:
+    """A call of a PyTorch module. It is training if a loss on the result is then propagated back."""
+    data = as_data(inputs)
+    if data.rows is None:
+        return Data()
+    if model.fit is not None and not decisions.trained_on(model.fit, data.rows.outside_loops(), data):
+        return learning.predict(run, _with_settings(model), data, run.place(node))
+    run.last_forward = model, data, node
+    return flattened(data).like(flattened(data).cells.meaning(Role.NONE))
+
+
+def backward(run: Run) -> None:
+    if run.last_forward:
+        model, data, node = run.last_forward
+        rows = data.rows and data.rows.outside_loops()
+        model.fit = learning.fitted(run, model.name, run.place(node), data.on(rows), None, model.marks)
+
+
+def fed(run: Run, feed: Value, node: ast.expr) -> Data:
+    """A TensorFlow 1 session is run on some rows, to train or to predict: which of the two cannot be seen."""
+    data = flattened(as_data(feed))
+    rows = data.rows and data.rows.outside_loops()
+    side = next((each for each in rows.path if each.has_complement), None) if rows else None
+    if side is not None and side.parent is not None:
+        use = (decisions.noted(run.place(node), "the model is run here"),)
+        for mark in data.cells.marks:
+            if isinstance(mark, Learned) and decisions.within(side.parent, mark.rows):
+                run.verdicts.add(Flow(mark.cause, decisions.breach_on(side), mark.subject, mark.place, use))
+    return Data(rows and rows.opaque(), data.cells.without(Learned).unaligned())
