@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from knowable.flows import Cause, Flow, Place
+from knowable.static.linear import Symbol
 from knowable.static.rows import Rows
 
 MOST_MARKS = 48
@@ -85,6 +86,7 @@ class Scored(NamedTuple):
     place: Place
     rows: Rows
     subject: str
+    loops: frozenset[Symbol] = frozenset()  # while these run it is a running total, which has read only the past
 
 
 class Stake:

@@ -100,7 +100,7 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
         return
     common, train, test = rows.path[at - 1], fit.rows.path[at], rows.path[at]
     if blame := copied(common):
-        verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, related))
+        verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, (*cut(test, "scored"), *related)))
     if blame := shuffled(fit.rows, rows):
         flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, related)
         verdicts.add(flow, lambda: common.timed and not verdicts.tested_beyond(common))
@@ -300,7 +300,7 @@ def total(run: Run, data: Data, place: Place) -> Data | None:
     for each in stakes:
         each.totalled = True
     if stakes and data.rows:
-        return Data(None, Cells(frozenset({Scored(place, data.rows.outside_loops(), "the backtest"), *stakes})))
+        return Data(None, Cells(frozenset({Scored(place, data.rows.outside_loops(), "the backtest", data.rows.loops), *stakes})))
     return None
 
 
@@ -308,7 +308,11 @@ def chosen(cells: Cells) -> Cells:
     """Scores that are compared or ranked: whatever follows from that has read the rows that were scored."""
     if not any(isinstance(mark, Scored) for mark in cells.marks):
         return cells
-    choices = (Learned(Cause.SELECTION, m.subject, m.place, m.rows) for m in cells.marks if isinstance(m, Scored))
+    choices = (
+        Learned(Cause.SELECTION, mark.subject, mark.place, mark.rows)
+        for mark in cells.marks
+        if isinstance(mark, Scored) and all(loop.finished for loop in mark.loops)
+    )
     return cells.without(Scored, Stake).marked(*choices)
 
 

@@ -12,10 +12,11 @@ NOMINAL = 1000
 class Symbol:
     """A number that is not negative: a table's length, the steps that a loop has taken, or anything else."""
 
-    __slots__ = ("kind",)
+    __slots__ = ("finished", "kind")
 
     def __init__(self, kind: Literal["size", "step", "other"]) -> None:
         self.kind = kind
+        self.finished = False  # of a loop
 
 
 class Linear(NamedTuple):

@@ -94,7 +94,7 @@ def iterate(run: Run, iterable: Value, body: Callable[[Value], bool], most: int 
     try:
         body(element(iterable, Linear.of(step)))
     finally:
-        run.loops.pop()
+        run.loops.pop().finished = True
 
 
 def carried(value: Value, step: Symbol) -> Data | None:

@@ -200,7 +200,7 @@ def broadcast(data: Data, view: View | None, blame: Blame, cause: Cause = Cause.
 
 def reduce(call: Invocation) -> Value:
     data = as_data(call.subject)
-    if call.entry.yields == "choice" or call.name in ("min", "max", "amax", "amin"):
+    if not data.view and (call.entry.yields == "choice" or call.name in ("min", "max", "amax", "amin")):
         data = data.mapped(decisions.chosen)
     for other in call.others:
         if isinstance(other, Data) and other.rows is not None and not data.view:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from knowable.behaviour import Call, Does
+from knowable.flows import Place
 from knowable.static import names
 from knowable.static.cells import DROPPED, NOTHING, SOME, UNNAMED, Cells, Column, Fit, Marks, Role, merge, merge_all
 from knowable.static.linear import Linear
