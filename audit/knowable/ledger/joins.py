@@ -55,6 +55,7 @@ def join(left: Any, entry: SourceEntry, right: Any, schedule: Schedule, on: str 
     clock = frames.clock_of(left, on, "on")
     loaded = frames.load(entry, right, frames.zone_of(clock))
     loaded.check_names()
+    loaded.require(entry.entity)
     entry, event = loaded.entry, loaded.require_event()
     schedule = schedule.in_zone(frames.zone_of(clock) or entry.zone)
     if by and not entry.entity:
@@ -70,6 +71,7 @@ def join(left: Any, entry: SourceEntry, right: Any, schedule: Schedule, on: str 
             releases = Releases.read(entry, spec.vintages, names[0])
             picks[names[0]] = releases.values, _latest(questions, releases.entities, releases.event, releases.available)
         elif values := [name for name in names if name not in loaded.timing_columns]:
+            loaded.require(spec.available_at)
             rule = rule_for(loaded, spec, names)
             if rule.kind == "unknown":
                 warn_unknown(names)

@@ -76,7 +76,8 @@ class Ledger:
                 f'`sources.{best[0]}` and `sources.{best[1]}` both match "{path or query or call}". '
                 "Make one more specific, or merge them."
             )
-        return replace(self.sources[best[0]], loaded_path=path) if best else None
+        whole = (query or "").lower().split()[:2] == ["select", "*"]
+        return replace(self.sources[best[0]], loaded_path=path, loaded_whole=whole) if best else None
 
     def near_misses(self, loads: Iterable[Load]) -> list[str]:
         """A message for each entry that matched nothing but seems meant for one of the loads."""

@@ -31,7 +31,8 @@ class Loaded:
         self.table = table
         self.columns = columns
         self.utc = utc
-        self.clock = find_name(entry.time or "", columns) if entry.time else clock
+        self.detected_clock = clock
+        self.clock = (entry.time and find_name(entry.time, columns)) or clock
         self.where = f"sources.{entry.name}"
 
     @property
@@ -48,20 +49,21 @@ class Loaded:
         for key, name in self.entry.named_columns.items():
             if find_name(name, self.columns) is not None:
                 continue
-            if self._file is None:
-                if key not in ("time", "entity") and not closest(name, unclaimed):
-                    notes.append(f"`{self.where}.{key}` was not applied: the table was loaded without `{name}`.")
-                    continue
-                if key == "time" and TIME in self.table and not closest(name, unclaimed):
-                    continue
-            elif find_name(name, self._file.columns) is not None:
+            if self._file is not None and find_name(name, self._file.columns) is not None:
                 self._refuse_renaming(key, name, unclaimed, self._file.columns)
-                continue
-            elif len(self.entry.files()) > 1 and find_name(name, self._all_columns) is not None:
-                continue
-            present = self.columns if self._file is None else self._file.columns
-            raise KnowableError(f"`{self.where}.{key}`: the table has no column `{name}`. {suggestion(name, present)}")
+            elif self._all_columns:
+                if find_name(name, self._all_columns) is None:
+                    raise self._no_column(key, name, self._all_columns)
+            elif key == "time" and TIME in self.table and self.detected_clock not in self.columns:
+                continue  # an index with no name
+            elif key in ("time", "entity") or self.entry.loaded_whole or closest(name, unclaimed):
+                raise self._no_column(key, name, self.columns)
+            else:
+                notes.append(f"`{self.where}.{key}` was not applied: the table was loaded without `{name}`.")
         return notes
+
+    def _no_column(self, key: str, name: str, columns: list[str]) -> KnowableError:
+        return KnowableError(f"`{self.where}.{key}`: the table has no column `{name}`. {suggestion(name, columns)}")
 
     def values(self, name: str) -> Values | None:
         """A column's values; from the file, if the script left it out but kept every row."""
@@ -96,6 +98,13 @@ class Loaded:
             rows = rows.with_columns(entity=pl.Series(self.entities.astype(str)))
         repeated = rows.select(~pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
         return self.entry.calendar.to_utc(stamps.times, None if self.entry.spec.available_at else repeated)
+
+    def require(self, name: str | None) -> None:
+        if name and self.values(name) is None:
+            raise self.missing(name)
+
+    def missing(self, name: str) -> KnowableError:
+        return KnowableError(f"the table has no column `{name}`. {suggestion(name, self.columns)}")
 
     def require_event(self) -> Times:
         if self.event is None:
@@ -137,7 +146,10 @@ class Loaded:
 
     @cached_property
     def _all_columns(self) -> list[str]:
-        return self.entry.read().columns
+        try:
+            return self.entry.read().columns
+        except KnowableError:
+            return []
 
 
 def read_stamps(values: Values, what: str, day_first: bool | None = None) -> Stamps:

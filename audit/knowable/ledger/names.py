@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 
 def fold(name: str) -> str:
-    return " ".join(name.removeprefix("\ufeff").split()).casefold()
+    return " ".join(normalize("NFKC", name.removeprefix("\ufeff")).split()).casefold()
 
 
 def find_name(name: str, names: Iterable[str]) -> str | None:

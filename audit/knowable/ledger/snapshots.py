@@ -12,7 +12,7 @@ from knowable.ledger.columns import NO_ROW, Rows, cell_codes, last_at_or_before
 from knowable.ledger.entry import SourceEntry
 from knowable.ledger.loaded import Loaded
 from knowable.ledger.names import find_name
-from knowable.ledger.times import NO_TIME, Times
+from knowable.ledger.times import Times
 from knowable.ledger.vintages import Releases
 
 Mask = NDArray[np.bool_]
@@ -21,6 +21,7 @@ Mask = NDArray[np.bool_]
 def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
     loaded = frames.load(entry, frame)
     loaded.check_names()
+    loaded.require(entry.entity)
     then = frames.moment(time, loaded.entry.calendar, loaded.event, entry.spec.day_first)
     picks = _picks(loaded, frame, then)
 
@@ -66,6 +67,7 @@ def _picks(loaded: Loaded, frame: Any, then: Times) -> dict[str, tuple[Any, Rows
             rows = last_at_or_before(theirs, releases.available, ours, np.full(len(frame), then[0]))
             picks[names[0]] = releases.values, rows
             continue
+        loaded.require(spec.available_at)
         rule = rule_for(loaded, spec, names)
         if rule.kind == "unknown":
             warn_unknown(names)
@@ -86,7 +88,9 @@ def _where(shown: Mask) -> Rows:
 def _current_versions(loaded: Loaded, column: str, then: Times) -> Mask:
     """In a table with a row for each version, those that had arrived and had not been replaced."""
     published = loaded.times(column)
-    arrival = np.full(len(loaded), NO_TIME) if published is None else received(loaded.entry, published)
+    if published is None:
+        raise loaded.missing(column)
+    arrival = received(loaded.entry, published)
     if loaded.event is None:
         return arrival <= then
     entities = loaded.entity_codes()

@@ -43,6 +43,7 @@ def read_table(file: Path, expected: Iterable[str] = (), sheet: str | None = Non
 def _read_csv(file: Path, expected: list[str]) -> pl.DataFrame:
     with file.open(encoding="utf-8-sig") as stream:
         lines = list(islice(stream, HEADER_WITHIN))
+        ending = "\r" if stream.newlines == "\r" else "\n"
     splits = {separator: list(csv.reader(io.StringIO("".join(lines)), delimiter=separator)) for separator in SEPARATORS}
     wanted = set(map(fold, expected))
     separator = max(
@@ -52,7 +53,9 @@ def _read_csv(file: Path, expected: list[str]) -> pl.DataFrame:
         raise ValueError("it is empty")
     header = _header_row(splits[separator], expected)
     schema = {str(position): pl.String for position in range(max(map(len, splits[separator][header:])))}
-    cells = pl.read_csv(file, separator=separator, has_header=False, schema=schema, skip_rows=header, glob=False)
+    cells = pl.read_csv(
+        file, separator=separator, has_header=False, schema=schema, skip_rows=header, eol_char=ending, glob=False
+    )
     return _tidy(cells, 0, separator)
 
 
@@ -99,7 +102,9 @@ def as_numbers(text: pl.Series, separator: str | None = None) -> pl.Series:
     for number in (pl.Int64, pl.Float64):
         if (numbers := cells.cast(number, strict=False)).null_count() == cells.null_count():
             return numbers
-    cells = cells.str.replace(r"^\u2212|^\((.*)\)$", "-${1}").str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
+    cells = cells.str.replace(r"^\u2212|^\((.*)\)$|^(.*\d)-$", "-${1}${2}").str.replace_all(
+        r"(\d)[\s'\u2019](\d{3})", "${1}${2}"
+    )
     point, comma = (cells.str.contains(pattern).all() for pattern in (POINT_DECIMAL, COMMA_DECIMAL))
     if comma and (not point or separator == ";" or not cells.str.contains("[.,]").any()):
         return as_numbers(cells.str.replace_all(".", "", literal=True).str.replace(",", "."))

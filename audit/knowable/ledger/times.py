@@ -60,6 +60,8 @@ def show(time: np.datetime64) -> str:
 def _from_plain_iso(values: Values) -> Times | None:
     if not len(values) or not (isinstance(values[0], date) or PLAIN_ISO.fullmatch(str(values[0]))):
         return None
+    if not isinstance(values[0], date) and np.isin(values.astype("U1"), list("tTnN")).any():
+        return None  # numpy would read "today" and "now"
     try:
         with warnings.catch_warnings(action="error"):  # numpy only warns when it drops an offset
             times = values.astype(UNIT)

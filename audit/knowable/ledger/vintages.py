@@ -40,6 +40,8 @@ class Releases:
         name = find_name(column, table.columns) or (others[0] if len(others) == 1 else None)
         if name is None:
             raise KnowableError(f"`{where}`: `{entry.name}` has no column `{column}`. {suggestion(column, others)}")
+        if not table[name].count():
+            raise KnowableError(f"`{where}`: `{entry.name}` holds no value of `{name}`.")
         own = entry.spec.columns.get(find_name(name, entry.spec.columns) or name)
         published = loaded.times((own and own.available_at) or entry.spec.available_at or "")
         if loaded.event is None or published is None:
