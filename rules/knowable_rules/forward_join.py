@@ -13,7 +13,7 @@ RULE = Rule(
 
         A forward join that only builds the label is not reported.
         """,
-    fix="join backward, on the time when each record became available",
+    fix="join backward, on the time when each record became available, as knowable.point_in_time_join does",
     examples=(
         Example(
             """

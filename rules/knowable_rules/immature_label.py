@@ -13,7 +13,7 @@ RULE = Rule(
         row is dated before it.
         """,
     fix=(
-        "end the training rows where their labels were known; knowable.RollingOrigin and Ledger.training_rows find "
+        "end the training rows where their labels were known; knowable.RollingOrigin and knowable.training_rows find "
         "that row"
     ),
     examples=(

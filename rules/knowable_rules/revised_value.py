@@ -12,7 +12,7 @@ RULE = Rule(
         it to the first release is not enough: the date is then right, but the number is one that nobody had seen. The
         ledger's `vintages` names the table of releases.
         """,
-    fix="use the version that was current at each origin, with knowable.Ledger.as_of or Ledger.join",
+    fix="use the version that was current at each origin, with knowable.point_in_time_join or Ledger.as_of",
     examples=(
         Example(
             """

@@ -12,7 +12,7 @@ RULE = Rule(
         table shows no trace of the delay, so a backtest that respects the dates can still read values that production
         will not have. Only the ledger can reveal this.
         """,
-    fix="lag it by at least its delay, or read it as it was known with knowable.Ledger.as_of or Ledger.join",
+    fix="lag it by at least its delay, or read it as it was known with knowable.point_in_time_join or Ledger.as_of",
     examples=(
         Example(
             """

@@ -29,17 +29,17 @@ def output_options(command: Command) -> Command:
     return format(output(command))
 
 
-def emit(result: "Result", format: str, output: Path | None, *, err: bool = False) -> None:
+def emit(result: "Result", format: str, output: Path | None, *, err: bool = False, root: Path | None = None) -> None:
     """Write the result to the file, or else to standard output or standard error."""
     if output is None or str(output) == "-":
         stream = sys.stderr if err and output is None else sys.stdout
         wanted = bool(os.environ.get("FORCE_COLOR")) or (stream and stream.isatty() and os.getenv("TERM") != "dumb")
         colour = bool(wanted) and not os.environ.get("NO_COLOR")
-        write(render(result, format, colour=colour), err=stream is sys.stderr)
+        write(render(result, format, colour=colour, root=root), err=stream is sys.stderr)
     else:
         from knowable.files import write_atomically
 
-        write_atomically(output, render(result, format).encode(errors="backslashreplace"))
+        write_atomically(output, render(result, format, root=root).encode(errors="backslashreplace"))
     if format == "gitlab":  # it has no place for these
         from knowable.render.plain import printable, remarks
 

@@ -8,7 +8,7 @@ from knowable.render.plain import facts, location, printable, remarks, summary
 from knowable.render.view import View
 
 # GitHub makes mentions and links of these even when they are escaped, but not inside a code span.
-_VERBATIM = re.compile(r"`([^`]+)`|((?<!\S)\S*?(?:@|://|www\.|#\d|:\w+:)\S*)")
+_VERBATIM = re.compile(r"`([^`]+)`|((?<![^\s`])[^\s`]*?(?:@|://|www\.|#\d|:\w+:)[^\s`]*)")
 _SYNTAX = re.compile(r"[\\`*_\[\]<>&|~$#!]|^[-+=]|(?<=^\d)[.)]")
 _LONGEST_LINE = 300
 
