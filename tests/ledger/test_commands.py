@@ -66,6 +66,11 @@ def test_other_formats(suffix):
     assert run("as-of", "stock", "2023-03-01").stdout == THEN
 
 
+def test_a_point_groups_thousands_in_a_file_of_decimal_commas():
+    Path("releases.csv").write_text("month;published;tonnes;share\n2023-01-31;2023-02-14;1.200;0,5\n")
+    assert run("as-of", "releases", "2023-03-01").stdout.endswith(",1200,0.5\n")
+
+
 def test_check_describes_a_good_ledger():
     result = run("check")
     assert result.exit_code == 0

@@ -9,6 +9,7 @@ import click
 from knowable.errors import KnowableError
 from knowable.files import write_atomically
 from knowable.ledger import Ledger
+from knowable.render.plain import printable
 
 COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "error": "red"}
 
@@ -58,12 +59,12 @@ def check(file: Path | None) -> None:
     book = _open(file)
     remarks = inspect(book)
     for name, about_source in remarks.items():
-        click.secho(_printable(f"sources.{name}"), bold=True)
+        click.secho(printable(f"sources.{name}"), bold=True)
         for level, text in about_source:
-            click.echo(f"  {click.style(level, fg=COLOURS[level])}: {_printable(text)}")
+            click.echo(f"  {click.style(level, fg=COLOURS[level])}: {printable(text)}")
     errors = [text for about_source in remarks.values() for level, text in about_source if level == "error"]
     if errors:
-        raise KnowableError(f"{book.file}: {_printable(errors[0])}")
+        raise KnowableError(f"{book.file}: {printable(errors[0])}")
     click.echo(f"{book.file} is valid.")
 
 
@@ -76,7 +77,7 @@ def as_of(source: str, time: str, file: Path | None) -> None:
     with warnings.catch_warnings(record=True, category=UserWarning, action="always") as caught:
         table = _open(file).as_of(source, time)
     for warning in caught:
-        click.echo(f"warning: {_printable(str(warning.message))}", err=True)
+        click.echo(f"warning: {printable(str(warning.message))}", err=True)
     click.echo(table.write_csv().encode(), nl=False)
 
 
@@ -93,7 +94,3 @@ def _open(file: Path | None) -> Ledger:
     if book.file is None:
         raise KnowableError("no knowable.toml was found here or above. `knowable ledger init SCRIPT` drafts one.")
     return book
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -71,8 +71,6 @@ class ScheduleSpec(Keys, frozen=True):
 
 
 class LedgerSpec(Struct, frozen=True):
-    """knowable's availability ledger, version 1."""
-
     sources: dict[str, SourceSpec] = {}
     schedule: ScheduleSpec = ScheduleSpec()
 
@@ -93,7 +91,19 @@ def read_spec(table: Mapping[str, Any]) -> LedgerSpec:
 
 
 def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(LedgerSpec)}
+    """The schema of a whole `knowable.toml`: the ledger's keys and the other settings."""
+    from knowable.settings import Settings
+
+    _, parts = msgspec.json.schema_components([LedgerSpec, Settings])
+    properties = parts.pop("LedgerSpec")["properties"] | parts.pop("Settings")["properties"]
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "knowable.toml, version 1",
+        "type": "object",
+        "properties": properties,
+        "additionalProperties": False,
+        "$defs": parts,
+    }
 
 
 def read_keys(value: object, kind: type[K], where: str) -> K:

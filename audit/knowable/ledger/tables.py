@@ -85,20 +85,23 @@ def _tidy(cells: pl.DataFrame, header: int, separator: str | None) -> pl.DataFra
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"two columns are named `{repeated[0]}`")
     body = cells.slice(header + 1).filter(pl.any_horizontal(pl.all().is_not_null()))
+    decimal_comma = separator == ";" and any(column.str.contains(r"^[-+]?[\d.]+,\d+$").any() for column in body)
     return pl.DataFrame(
-        as_numbers(column, separator).alias(name or f"Unnamed: {position}")
+        as_numbers(column, decimal_comma).alias(name or f"Unnamed: {position}")
         for position, (name, column) in enumerate(zip(names, body, strict=True))
         if name or column.count()
     )
 
 
-def as_numbers(text: pl.Series, separator: str | None = None) -> pl.Series:
+def as_numbers(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """The column as numbers, if it can be read so in just one way. Codes with leading zeros stay text."""
     if not text.head(1000).str.contains(r"^[-+\u2212(\d.]").any() and text.head(1000).count():
         return text
     cells = text.set(text.str.to_lowercase().is_in(BLANKS), None)
     if cells.str.contains(r"^0\d").any():
         return text
+    if decimal_comma and cells.str.contains(COMMA_DECIMAL).all():
+        cells = cells.str.replace_all(".", "", literal=True).str.replace(",", ".")
     for number in (pl.Int64, pl.Float64):
         if (numbers := cells.cast(number, strict=False)).null_count() == cells.null_count():
             return numbers
@@ -106,6 +109,6 @@ def as_numbers(text: pl.Series, separator: str | None = None) -> pl.Series:
         r"(\d)[\s'\u2019](\d{3})", "${1}${2}"
     )
     point, comma = (cells.str.contains(pattern).all() for pattern in (POINT_DECIMAL, COMMA_DECIMAL))
-    if comma and (not point or separator == ";" or not cells.str.contains("[.,]").any()):
+    if comma and (not point or decimal_comma or not cells.str.contains("[.,]").any()):
         return as_numbers(cells.str.replace_all(".", "", literal=True).str.replace(",", "."))
     return as_numbers(cells.str.replace_all(",", "")) if point and not comma else text
