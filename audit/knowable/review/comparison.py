@@ -116,7 +116,7 @@ def _compare(repository: Repository, base: Snapshot, head: Snapshot) -> Comparis
     return Comparison(
         base,
         head,
-        introduced=Result(tuple(new), skipped, failure=failure, files=after.files),
+        introduced=Result(tuple(new), skipped, failure=failure),
         removed=[finding for finding in gone if finding not in suppressed],
         suppressed=suppressed,
         kept=len(after.findings) - len(new),

@@ -44,8 +44,7 @@ def summary(comparison: Comparison, commented: Collection[Finding], trace: Resul
 
 
 def scope(comparison: Comparison) -> str:
-    files = plain.counted(comparison.introduced.files, "file")
-    sentence = f"Compared {comparison.base.commit[:7]} with {comparison.head.commit[:7]}, reading {files}."
+    sentence = f"Compared {comparison.base.commit[:7]} with {comparison.head.commit[:7]}."
     if comparison.kept:
         sentence += f" Not shown: {plain.counted(comparison.kept, 'earlier finding')}."
     if comparison.reconfigured:
