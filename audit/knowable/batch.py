@@ -2,8 +2,8 @@
 
 import gc
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from knowable.errors import KnowableError
@@ -69,7 +69,9 @@ def _in_parallel(tasks: list[list[str]], project: Project, processes: int) -> li
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(processes, context, _start_worker, (project,))
     try:
-        return [outcome for outcomes in pool.map(_run_in_worker, tasks) for outcome in outcomes]
+        with _interrupts_held():
+            results = pool.map(_run_in_worker, tasks)
+        return [outcome for outcomes in results for outcome in outcomes]
     except BrokenProcessPool:
         raise KnowableError("a worker process was killed, perhaps for lack of memory; try --jobs 1") from None
     except BaseException:
@@ -78,6 +80,21 @@ def _in_parallel(tasks: list[list[str]], project: Project, processes: int) -> li
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that Ctrl-C reaches before it has learnt to ignore it would print a traceback."""
+    import signal
+
+    held: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if held:
+        raise KeyboardInterrupt
 
 
 def _start_worker(project: Project) -> None:

@@ -82,6 +82,11 @@ def test_mentioning_is_nearest_first(tmp_path):
     assert paths(project.mentioning("t.csv", project.source("z/me.py"))) == ["z/near.py", "a/far.py"]
 
 
+def test_mentioning_after_a_word(tmp_path):
+    project = project_of(tmp_path, {"me.py": "", "reads.py": "a = load('t.csv')\nsave(a)", "saves.py": "save('t.csv')"})
+    assert paths(project.mentioning("t.csv", project.source("me.py"), after=("dump", "save"))) == ["saves.py"]
+
+
 def test_users_are_found_through_packages_cycles_and_notebooks(tmp_path):
     files = {
         "lib/__init__.py": "from .features import smooth",

@@ -56,6 +56,7 @@ def check(
     if gc.isenabled():
         gc.disable()  # syntax trees have no cycles, and searching them for some takes a third of the run
         ctx.call_on_close(gc.enable)
+        ctx.call_on_close(gc.freeze)  # spares the last search, at exit
     from knowable.checking import check_paths
 
     paths, baseline, jobs = paths or (".",), baseline_file or not no_baseline, jobs or _cores()

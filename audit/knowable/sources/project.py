@@ -1,8 +1,11 @@
 """The files around a script: its configuration, the modules that it imports, and its neighbours."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 from knowable.config import Config, find_config, is_within
@@ -24,6 +27,8 @@ class Project:
         self._listings: dict[Path, frozenset[str]] = {}
         self._walks: dict[Path, list[Source]] = {}
         self._modules: dict[tuple[str, Path, int], Source | None] = {}
+        self._searchable: dict[tuple[Path, tuple[str, ...]], list[tuple[Source, str]]] = {}
+        self._mentions: dict[tuple[Path, tuple[str, ...], str], list[Source]] = {}
         self._search_paths: dict[Path, list[Path]] = {}
 
     def source(self, path: str | os.PathLike[str]) -> Source:
@@ -68,10 +73,20 @@ class Project:
             self._modules[key] = None if found and found.file in self._without else found
         return self._modules[key]
 
-    def mentioning(self, text: str, near: Source) -> list[Source]:
-        """The project's other scripts and notebooks whose code holds the text, nearest first."""
-        found = [source for source in self.neighbours(near) if source is not near and text in source.text]
-        return sorted(found, key=lambda source: -len(os.path.commonpath([source.file.parent, near.file.parent])))
+    def mentioning(self, text: str, near: Source, after: tuple[str, ...] = ()) -> list[Source]:
+        """The project's other scripts and notebooks whose code holds the text, nearest first.
+
+        With `after`, the text must follow one of those words on its line, which leaves far less to search.
+        """
+        extent = self._extent(near)
+        if (extent, after) not in self._searchable:
+            texts = ((source, _from_words(after, source.text)) for source in self.neighbours(near))
+            self._searchable[extent, after] = [pair for pair in texts if pair[1]]
+        if (extent, after, text) not in self._mentions:
+            self._mentions[extent, after, text] = [one for one, code in self._searchable[extent, after] if text in code]
+        folder = near.file.parts[:-1]
+        others = (source for source in self._mentions[extent, after, text] if source is not near)
+        return sorted(others, key=lambda source: -sum(takewhile(bool, map(eq, folder, source.file.parts))))
 
     def neighbours(self, source: Source) -> list[Source]:
         """Every script and notebook of the project that the source belongs to."""
@@ -154,3 +169,8 @@ class Project:
             except OSError:
                 self._listings[folder] = frozenset()
         return self._listings[folder]
+
+
+def _from_words(words: tuple[str, ...], text: str) -> str:
+    """The rest of each line from one of the words on; with no words, all of the text."""
+    return "\n".join(rest for word in words for rest in re.findall(f"{re.escape(word)}.*", text)) if words else text
