@@ -54,6 +54,17 @@ def repaired(folder, rule, text):
             "X_train = tfidf.fit_transform(X_train).toarray() #!\nX_test = tfidf.transform(X_test).toarray()\n",
         ),
         (
+            "fit-on-held-out",
+            "X = s.fit(raw).transform(raw) #!\nprint(X)\n" + SPLIT,
+            "X_train, X_test = train_test_split(raw)\nX_train = s.fit_transform(X_train) #!\n"
+            "X_test = s.transform(X_test)\nX = s.transform(raw)\nprint(X)\n",
+        ),
+        (
+            "fit-on-held-out",
+            "s.fit(x_tr.values)\ns.fit_transform(x_va.values) #!\ns.fit(x_te.values).transform(z) #!",
+            "s.fit(x_tr.values)\ns.transform(x_va.values) #!\ns.transform(z) #!",
+        ),
+        (
             "fit-on-future",
             "s.fit(v) #!\nz = s.transform(v)\na, b = z[:-60], z[-60:]",
             "s.fit(v[:-60]) #!\nz = s.transform(v)\na, b = z[:-60], z[-60:]",
@@ -82,10 +93,13 @@ def test_edit(tmp_path, rule, before, after):
         ("same-bar-signal", "for _, row in df.iterrows():\n    total += row['pos'] * row['ret'] #!"),
         ("fit-on-held-out", "X = s.fit_transform(X) #!\nX = pca.fit_transform(X)\n" + SPLIT),
         ("fit-on-held-out", "X = s.fit_transform(raw) #!\nraw.dropna(inplace=True)\n" + SPLIT),
-        ("fit-on-held-out", "X = s.fit_transform(raw) #!\nprint(X)\n" + SPLIT),
+        ("fit-on-held-out", "X = s.fit_transform(raw) #!\nsave(X)\n" + SPLIT),
         ("fit-on-held-out", "X = s.fit_transform(X) #!\nsave(s)\n" + SPLIT),
         ("fit-on-held-out", "X = s.fit_transform(X)[10:] #!\n" + SPLIT),
         ("fit-on-held-out", "X = s.fit_transform(X, labels) #!\n" + SPLIT),
+        ("fit-on-held-out", "X = s.fit_transform(X) #!\nX, held_out = train_test_split(X)\nm.fit(X)"),
+        ("fit-on-held-out", "z = s.fit_transform(v) #!\na, b, c, d = train_test_split(z, z[:, 0])"),
+        ("fit-on-held-out", "s = Scaler().fit(X) #!\nX = s.transform(X)\nprint(s.mean_)\n" + SPLIT),
         ("fit-on-held-out", "a = s.fit_transform(features)\nb = s.fit_transform(outcomes) #!"),
         ("fit-on-future", "z = s.fit_transform(v) #!\nfor t in ts:\n    a, b = z[:t], z[t:]"),
         ("fit-on-future", "z = s.fit_transform(v) #!\nz = z[50:]\na, b = z[:n], z[n:]"),

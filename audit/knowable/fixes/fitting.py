@@ -1,15 +1,17 @@
 """The fixer for a transformer that is fitted on more than the training rows."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import libcst as cst
+from libcst.metadata import MetadataWrapper
 
 from knowable.fixes.blocks import Block, assignment, bare, block_of, changed, root
+from knowable.fixes.halves import FITS, Split, on_training_half, splits_in, table_of, transform_only
+from knowable.fixes.refits import narrow_to_earlier_split, reuse_training_fit
 from knowable.fixes.slices import fit_on_first_rows
 from knowable.fixes.syntax import (
     Site,
+    Span,
     argument,
     called,
     code,
@@ -23,19 +25,6 @@ from knowable.fixes.syntax import (
     with_argument,
 )
 
-FITS = ("fit", "fit_transform")
-HELD_OUT_NAME = re.compile("test|validation|valid|val")
-
-
-class Split(NamedTuple):
-    """`X_train, X_test, ... = train_test_split(X, ...)`."""
-
-    line: cst.BaseStatement
-    parts: list[tuple[cst.BaseExpression, cst.BaseExpression, cst.BaseExpression]]  # whole, training, held out
-
-    def of(self, whole: cst.BaseExpression) -> tuple[cst.BaseExpression, cst.BaseExpression] | None:
-        return next(((train, test) for given, train, test in self.parts if given.deep_equals(whole)), None)
-
 
 def fit_on_training_rows(site: Site) -> cst.Module | None:
     fit = site.call(*FITS)
@@ -45,74 +34,28 @@ def fit_on_training_rows(site: Site) -> cst.Module | None:
     if block is None:
         return None
     return (
-        _reuse_training_fit(site, block, fit)
-        or _narrow_to_earlier_split(site, block, fit)
+        reuse_training_fit(site, block, fit)
+        or narrow_to_earlier_split(site, block, fit)
         or _fit_before_any_split(site, block, fit)
     )
 
 
-def _splits(statements: Sequence[cst.BaseStatement]) -> list[Split]:
-    found = []
-    for line in statements:
-        match assignment(line):
-            case (cst.Tuple() | cst.List() as targets, cst.Call() as call) if called(call) == "train_test_split":
-                halves = [element.value for element in targets.elements]
-                if len(halves) == 2 * len(positional(call)) and all(isinstance(half, cst.Name) for half in halves):
-                    found.append(Split(line, list(zip(positional(call), halves[::2], halves[1::2], strict=True))))
-    return found
-
-
-def _reuse_training_fit(site: Site, block: Block, fit: cst.Call) -> cst.Module | None:
-    """`scaler.fit_transform(X_test)` after `scaler.fit_transform(X_train)` should only transform."""
-    estimator = receiver(fit)
-    earlier = [
-        node
-        for statement in block.before
-        for node in walk(statement)
-        if isinstance(node, cst.Call) and called(node) in FITS and node.args
-        if estimator and estimator.deep_equals(receiver(node) or node) and not isinstance(estimator, cst.Call)
-    ]
-    if called(fit) != "fit_transform" or not earlier:
+def _as_fit_transform(site: Site, fit: cst.Call) -> Site | None:
+    """The module with `fit(X).transform(X)` spelled as one call."""
+    chain = site.find(cst.Call, lambda call: called(call) == "transform" and receiver(call) is fit)
+    if chain is None or len(chain.args) != 1:
         return None
-    data = fit.args[0].value
-    counterparts = {HELD_OUT_NAME.sub("train", code(data))} | {
-        code(substituted(data, test, train)) for split in _splits(block.before) for _, train, test in split.parts
-    }
-    if code(earlier[-1].args[0].value) not in counterparts - {code(data)}:
+    data = chain.args[0].value
+    if not fit.args[0].value.deep_equals((called(data) == "astype" and receiver(data)) or data):
         return None
-    return replaced(site.module, fit, _transform_only(fit))
-
-
-def _narrow_to_earlier_split(site: Site, block: Block, fit: cst.Call) -> cst.Module | None:
-    """`scaler.fit(X)` after X has been split should be given the training half."""
-    for split in reversed(_splits(block.before)):
-        narrowed = _on_training_half(fit, split)
-        since = block.before[block.before.index(split.line) + 1 :]
-        if called(fit) == "fit" and narrowed and not changed(since) & names(*fit.args, *narrowed.args):
-            return replaced(site.module, fit, narrowed)
-    return None
-
-
-def _on_training_half(fit: cst.Call, split: Split) -> cst.Call | None:
-    args = []
-    for arg in fit.args:
-        whole = arg.value if split.of(arg.value) else _table_of(arg.value)
-        halves = split.of(whole)
-        if halves is None:
-            return None
-        args.append(arg.with_changes(value=substituted(arg.value, whole, halves[0])))
-    return fit.with_changes(args=args)
-
-
-def _table_of(value: cst.BaseExpression) -> cst.BaseExpression:
-    """The `df` of `df[columns]`."""
-    match value:
-        case cst.Subscript(value=cst.Name() as table, slice=[cst.SubscriptElement(slice=cst.Index())]):
-            return table
-    return value
+    joined = renamed(fit, "fit_transform").with_changes(args=[fit.args[0].with_changes(value=data), *fit.args[1:]])
+    line = site.position(chain).start.line
+    return Site(MetadataWrapper(replaced(site.module, chain, joined)), [Span(line, line, None)])
 
 
 def _fit_before_any_split(site: Site, block: Block, fit: cst.Call) -> cst.Module | None:
+    if joined := _as_fit_transform(site, fit):
+        return fit_on_training_rows(joined)
     applied = _application(block, fit)
     if applied is None:
         return None
@@ -121,7 +64,7 @@ def _fit_before_any_split(site: Site, block: Block, fit: cst.Call) -> cst.Module
     if not isinstance(root(target), cst.Name) or not _keeps_rows(value, call):
         return None
     rest = block.after if line is block.line else block.after[1:]
-    for split in _splits(rest):
+    for split in splits_in(rest):
         if split.of(root(target)):
             return _move_after_split(site, block, fit, line, call, split)
     return fit_on_first_rows(site, block, fit, root(target), rest)
@@ -157,22 +100,32 @@ def _move_after_split(
     """Splits the raw data, fits on its training half and transforms both halves."""
     target, _ = assignment(line) or (call, call)
     result, data = root(target), fit.args[0].value
-    raw = data if target is result else _table_of(data)
-    if target is not result and not (_table_of(target) is result and raw.deep_equals(result)):
+    raw = data if target is result else table_of(data)
+    if target is not result and not (table_of(target) is result and raw.deep_equals(result)):
         return None
     position = block.after.index(split.line)
     between = [statement for statement in block.after[:position] if statement is not line]
-    after = block.after[position + 1 :]
-    if not _can_cross(between, names(block.line, line), result, raw, receiver(fit) or fit):
-        return None
+    readers = [statement for statement in between if names(result) & names(statement)]
+    fitted = names(receiver(fit) or fit, receiver(call) or call)
     halves = split.of(result)
-    assert halves is not None
-    training_fit = _on_training_half(fit, split._replace(parts=[(raw, *halves), *split.parts]))
+    if (
+        halves is None
+        or (changed(between) | changed([split.line])) & names(block.line, line)
+        or fitted & names(*between)
+        or not all(map(_only_displays, readers))
+        or sum(node.deep_equals(result) for node in walk(split.line)) > 1
+    ):
+        return None
+    # What shows a result that does not exist yet has to move with it.
+    shown = [] if names(result) <= names(raw) else readers
+    between = [statement for statement in between if statement not in shown]
+    after = [*shown, *block.after[position + 1 :]]
+    training_fit = on_training_half(fit, split._replace(parts=[(raw, *halves), *split.parts]))
     if training_fit is None:
         return None
 
     made: list[cst.BaseStatement] = []
-    transform = _transform_only(call)
+    transform = transform_only(call)
     if line is block.line and isinstance(estimator := receiver(fit), cst.Call):
         name = cst.Name(_unused_name(site, estimator))
         made = [cst.SimpleStatementLine([cst.Assign([cst.AssignTarget(name)], estimator)], line.leading_lines)]
@@ -197,24 +150,10 @@ def _move_after_split(
     return block.rewritten(site, [*block.before, *made, *between, splitting, *moved, *after])
 
 
-def _can_cross(
-    between: Sequence[cst.BaseStatement],
-    used: set[str],
-    result: cst.BaseExpression,
-    raw: cst.BaseExpression,
-    estimator: cst.BaseExpression,
-) -> bool:
-    """Whether these statements do the same when the fit comes after them."""
-    if changed(between) & used or names(estimator) & names(*between):
-        return False
-    readers = [statement for statement in between if names(result) & names(statement)]
-    return not readers or (raw.deep_equals(result) and all(map(_only_displays, readers)))
-
-
 def _only_displays(statement: cst.BaseStatement) -> bool:
     match statement:
         case cst.SimpleStatementLine(body=[cst.Expr(value=value)]):
-            return called(value) in {None, "print", "display"}
+            return called(value) in {None, "print", "display", "head", "tail", "describe", "info"}
     return False
 
 
@@ -235,11 +174,6 @@ def _with_own_index(line: cst.SimpleStatementLine, raw: cst.BaseExpression) -> c
     if not {f"{code(raw)}.columns", f"{code(raw)}.index"} & set(labels):
         return None
     return replaced(line, frame, with_argument(frame, "index", f"{code(raw)}.index"))
-
-
-def _transform_only(call: cst.Call) -> cst.Call:
-    args = call.args if len(call.args) == 1 else [cst.Arg(call.args[0].value)]
-    return renamed(call, "transform").with_changes(args=args)
 
 
 def _unused_name(site: Site, estimator: cst.Call) -> str:

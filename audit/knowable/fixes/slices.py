@@ -20,7 +20,7 @@ def fit_on_first_rows(
     if len({code(end) for _, end in heads}) != 1:
         return None
     index, end = heads[0]
-    if not any(rows.lower and code(end) in code(rows.lower) for _, rows in slices):
+    if not any(node.deep_equals(end) for _, rows in slices if rows.lower for node in walk(rows.lower)):
         return None
 
     # The boundary is usually computed from the transformed data's length, so it has to move up.
