@@ -1,6 +1,10 @@
 """Rules turn flow facts into findings. Each is a module with a `RULE`, in a package named by an entry point."""
 
-from collections.abc import Collection, Iterable
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from textwrap import dedent
@@ -81,10 +85,9 @@ class Rule(NamedTuple):
 @cache
 def _modules() -> dict[str, str]:
     """Each rule's module by the rule's name, which is the module's own with hyphens."""
-    from importlib.metadata import entry_points
     from pkgutil import iter_modules
 
-    packages = [entry.load() for entry in entry_points(group=ENTRY_POINT)]
+    packages = [import_module(name) for name in _advertised_packages()]
     if not packages:
         raise KnowableError("no rules are installed: install knowable with pip, so that its entry points exist")
     return {
@@ -93,6 +96,16 @@ def _modules() -> dict[str, str]:
         for module in iter_modules(package.__path__)
         if not module.ispkg and not module.name.startswith("_")
     }
+
+
+def _advertised_packages() -> Iterator[str]:
+    """Reads the entry points itself: `importlib.metadata` would add a third to the time of checking a file."""
+    for folder in filter(os.path.isdir, sys.path):
+        for name in os.listdir(folder) if os.access(folder, os.R_OK) else ():
+            if name.endswith((".dist-info", ".egg-info")):
+                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                    section = file.read().partition(f"[{ENTRY_POINT}]".encode())[2].partition(b"[")[0]
+                    yield from re.findall(r"=\s*([\w.]+)", section.decode())
 
 
 def rule_names() -> list[str]:

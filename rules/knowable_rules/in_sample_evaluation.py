@@ -22,8 +22,8 @@ RULE = Rule(
 
               df = pd.read_csv("customers.csv")
               X, y = df[["age", "visits"]], df["churned"]
-            - model = DecisionTreeClassifier(random_state=0).fit(X, y)  # reported here
-            - print(model.score(X, y))
+            - model = DecisionTreeClassifier(random_state=0).fit(X, y)
+            - print(model.score(X, y))  # reported here
             + X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
             + model = DecisionTreeClassifier(random_state=0).fit(X_train, y_train)
             + print(model.score(X_test, y_test))

@@ -101,3 +101,9 @@ def test_users_are_found_through_packages_cycles_and_notebooks(tmp_path):
     project = project_of(tmp_path, files)
     users = users_of([project.source("lib/features.py")], project)
     assert sorted(paths(users)) == ["late.py", "lib/__init__.py", "listed.py", "study.ipynb"]
+
+
+def test_a_loose_script_does_not_search_the_whole_tree_below_it(tmp_path):
+    write_files(tmp_path, dict.fromkeys(["a.py", "near/b.py", "near/far/c.py"], ""))
+    project = Project()
+    assert [source.file.name for source in project.neighbours(project.source(tmp_path / "a.py"))] == ["a.py", "b.py"]

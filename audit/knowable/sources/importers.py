@@ -7,26 +7,37 @@ from collections.abc import Iterable, Iterator
 from knowable.sources.project import Project
 from knowable.sources.source import Source
 
+_IMPORT = re.compile(r"(?:import|from|run)\b(?:[^\n\\(]++|\\\n|\([^)]*+)*+")
+
 
 def users_of(modules: Iterable[Source], project: Project) -> list[Source]:
     """The other scripts and notebooks that import any of the modules, directly or through others."""
-    given = dict.fromkeys(modules)
-    reached = dict(given)
-    frontier = list(given)
-    while frontier := [source for source in frontier if _import_name(source)]:
-        # Parsing is the cost, so only files that name a module on an import line are parsed.
-        names = "|".join({re.escape(_import_name(source)) for source in frontier})
-        mention = re.compile(rf"(?:import\b(?:\s*\([^)]*?|(?:.|\\\n)*?)|(?:from|run)\b.*?)\b(?:{names})\b|from \.+ ")
-        one_per_folder = {source.file.parent: source for source in frontier}.values()
-        candidates = dict.fromkeys(other for source in one_per_folder for other in project.neighbours(source))
+    frontier = list(modules)
+    given = set(frontier)
+    one_per_project = {project.extent(source): source for source in frontier if _import_name(source)}.values()
+    others = [other for source in one_per_project for other in project.neighbours(source) if other not in given]
+    remaining = dict.fromkeys(others)
+    users = []
+    while remaining and (names := {_import_name(source) for source in frontier} - {""}):
         wanted = set(frontier)
         frontier = [
             source
-            for source in candidates
-            if source not in reached and mention.search(source.text) and wanted.intersection(imports(source, project))
+            for source in remaining
+            if _may_import(source, names) and wanted.intersection(imports(source, project))
         ]
-        reached.update(dict.fromkeys(frontier))
-    return [source for source in reached if source not in given]
+        users += frontier
+        for source in frontier:
+            del remaining[source]
+    return users
+
+
+def _may_import(source: Source, names: set[str]) -> bool:
+    """Parsing is the cost, so only a file that has one of the names in an import is parsed."""
+    text = source.text
+    if "from ." in text and source.file.parent.name in names:
+        return True
+    present = [name for name in names if name in text]
+    return bool(present) and any(name in line for line in _IMPORT.findall(text) for name in present)
 
 
 def imports(source: Source, project: Project) -> Iterator[Source]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from knowable.config import Config, find_config, is_within
 from knowable.errors import KnowableError
 from knowable.sources.source import Source, shown_path
-from knowable.sources.walking import walk
+from knowable.sources.walking import Extent, walk
 
 
 class Project:
@@ -25,14 +25,16 @@ class Project:
         self._sources: dict[Path, Source] = {}
         self._configs: dict[Path, Config] = {}
         self._listings: dict[Path, frozenset[str]] = {}
-        self._walks: dict[Path, list[Source]] = {}
+        self._walks: dict[Extent, list[Source]] = {}
         self._modules: dict[tuple[str, Path, int], Source | None] = {}
-        self._searchable: dict[tuple[Path, tuple[str, ...]], list[tuple[Source, str]]] = {}
-        self._mentions: dict[tuple[Path, tuple[str, ...], str], list[Source]] = {}
+        self._searchable: dict[tuple[Extent, tuple[str, ...]], list[tuple[Source, str]]] = {}
+        self._mentions: dict[tuple[Extent, tuple[str, ...], str], list[Source]] = {}
         self._search_paths: dict[Path, list[Path]] = {}
 
     def source(self, path: str | os.PathLike[str]) -> Source:
-        file = self.absolute(path)
+        return self._source(self.absolute(path))
+
+    def _source(self, file: Path) -> Source:
         if file not in self._sources:
             refusal = None if is_within(file, self.boundary) else "it links to a file outside the project"
             self._sources[file] = Source(file, shown_path(file, self.base), refusal)
@@ -48,7 +50,7 @@ class Project:
             file = self.absolute(path)
             if os.path.isdir(file):
                 self._named_folders.append(file)
-                found += self._under(file)
+                found += self._under(Extent(file))
             elif not self.config_in(file.parent).excludes(file):
                 found.append(self.source(file))
         return list(dict.fromkeys(found))
@@ -78,7 +80,7 @@ class Project:
 
         With `after`, the text must follow one of those words on its line, which leaves far less to search.
         """
-        extent = self._extent(near)
+        extent = self.extent(near)
         if (extent, after) not in self._searchable:
             texts = ((source, _from_words(after, source.text)) for source in self.neighbours(near))
             self._searchable[extent, after] = [pair for pair in texts if pair[1]]
@@ -91,22 +93,28 @@ class Project:
     def neighbours(self, source: Source) -> list[Source]:
         """Every script and notebook of the project that the source belongs to."""
         try:
-            return self._under(self._extent(source))
+            return self._under(self.extent(source))
         except KnowableError:  # a broken configuration in a far corner is no fault of this file
             return []
 
-    def _extent(self, source: Source) -> Path:
-        """The project's root; where nothing marks one, the folder that the user named, or the file's own."""
+    def extent(self, source: Source) -> Extent:
+        """The project's root; where nothing marks one, the folder that the user named, or the file's surroundings."""
         config = self.config_for(source)
         if config.is_marked and config.root != Path.home():
-            return config.root
+            return Extent(config.root)
         named = [folder for folder in self._named_folders if source.file.is_relative_to(folder)]
-        return min(named, default=self.boundary or source.file.parent)
+        if top := min(named, default=self.boundary):
+            return Extent(top)
+        # A loose script may lie in a home or temporary folder, which would take minutes to search.
+        folder, depth = source.file.parent, 1
+        while "__init__.py" in self._listing(folder) and folder != folder.parent:
+            folder, depth = folder.parent, depth + 1
+        return Extent(folder, depth)
 
-    def _under(self, folder: Path) -> list[Source]:
-        if folder not in self._walks:
-            self._walks[folder] = [self.source(file) for file in walk(folder, self.config_in, self.boundary)]
-        return self._walks[folder]
+    def _under(self, extent: Extent) -> list[Source]:
+        if extent not in self._walks:
+            self._walks[extent] = [self._source(file) for file in walk(extent, self.config_in, self.boundary)]
+        return self._walks[extent]
 
     def _find_module(self, parts: list[str], importer: Source, level: int) -> Source | None:
         if level:
@@ -136,7 +144,7 @@ class Project:
     def _search_path(self, importer: Source) -> list[Path]:
         """Scripts are run from their own folder or from one above it, so any of those may be on the path."""
         if importer.file not in self._search_paths:
-            extent = self._extent(importer)
+            extent = self.extent(importer).top
             folders = []
             for folder in importer.file.parents:
                 folders += [folder, folder / "src"] if "src" in self._listing(folder) else [folder]

@@ -166,7 +166,7 @@ def _within_limit(size: int, limit: int, what: str) -> None:
 
 
 def shown_path(file: Path, base: Path) -> str:
-    return (file.relative_to(base) if file.is_relative_to(base) else file).as_posix()
+    return file.as_posix().removeprefix(base.as_posix().rstrip("/") + "/")
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from knowable.config import Config
 
@@ -18,11 +18,17 @@ _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 Ignores = list[tuple[Path, "GitIgnoreSpec"]]  # outermost first
 
 
-def walk(top: Path, config_in: Callable[[Path], Config], boundary: Path | None = None) -> Iterator[Path]:
+class Extent(NamedTuple):
+    top: Path
+    depth: int | None = None  # how many levels of folders to enter
+
+
+def walk(extent: Extent, config_in: Callable[[Path], Config], boundary: Path | None = None) -> Iterator[Path]:
     """Files in sorted order, without hidden folders, environments, and what git or the configuration leaves out.
 
     A folder that cannot be listed is yielded too, so that it is reported and not silently passed.
     """
+    top, depth = extent
     # A folder that is asked for by name is read even if git ignores it.
     inherited = [entry for entry in _ignores_above(top, boundary) if not _ignored([entry], top, True)]
     pending = [(top, inherited)]
@@ -50,7 +56,8 @@ def walk(top: Path, config_in: Callable[[Path], Config], boundary: Path | None =
                 below.append((path, ignores))
             else:
                 yield path
-        pending += reversed(below)
+        if depth is None or len(folder.parts) - len(top.parts) < depth:
+            pending += reversed(below)
 
 
 def _ignores_above(top: Path, boundary: Path | None) -> Ignores:
