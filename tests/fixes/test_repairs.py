@@ -41,6 +41,11 @@ def repaired(folder, rule, text):
             "TimeSeriesSplit(3) #!\nTimeSeriesSplit() #!",
         ),
         ("same-bar-signal", "df.pos * df.log_ret #!", "df.pos.shift(1) * df.log_ret #!"),
+        (
+            "same-bar-signal",
+            "df['ret'] = df.close / df.open - 1\ndf.pos * df.ret #!",
+            "df['ret'] = df.close / df.open - 1\ndf.pos.shift(1) * df.ret #!",
+        ),
         ("same-bar-signal", "(df.a > df.b) * df.c.diff() #!", "(df.a > df.b).shift(1) * df.c.diff() #!"),
         (
             "same-bar-signal",

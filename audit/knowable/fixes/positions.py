@@ -60,7 +60,11 @@ def _is_return(site: Site, value: cst.BaseExpression) -> bool:
             return called(right) == "shift" or (called(right) == "log" and "shift" in map(called, walk(right)))
         case cst.Name() | cst.Attribute() | cst.Subscript():
             definitions = site.definitions(value)
-            return _is_return(site, definitions[0]) if definitions else bool(RETURN_NAME.search(slot(value)))
+            if definitions and _is_return(site, definitions[0]):
+                return True
+            # Other ratios, such as open to close, look like any indicator, so there the name decides.
+            may_be = not definitions or isinstance(definitions[0], cst.BinaryOperation)
+            return may_be and bool(RETURN_NAME.search(slot(value)))
     return False
 
 

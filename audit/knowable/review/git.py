@@ -1,11 +1,11 @@
 """Reads commits from git's object store. The working tree is never read, so nothing in it can be followed or run."""
 
-import io
 import os
 import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from subprocess import PIPE
 from typing import NamedTuple
 
 from knowable.errors import KnowableError
@@ -75,26 +75,28 @@ class Repository:
             path = os.fsdecode(name)
             if mode in REGULAR_FILE and wanted(path) and _stays_inside(path):
                 blobs[path] = blob
-        contents = io.BytesIO(self._run("cat-file", "--batch", stdin=b"".join(blob + b"\n" for blob in blobs.values())))
-        for path in blobs:
-            size = contents.readline().split()[-1]
-            if not size.isdigit():
-                raise KnowableError(f"this clone lacks the contents of {path!r} at {commit[:7]}")
-            try:
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(contents.read(int(size) + 1)[:-1])
-            except OSError as error:
-                raise KnowableError(f"cannot make a copy of {path!r} at {commit[:7]}: {error.strerror}") from None
+        # One file at a time: a repository's notebooks may not fit in memory together.
+        with subprocess.Popen(["git", "cat-file", "--batch"], cwd=self.root, stdin=PIPE, stdout=PIPE) as git:
+            assert git.stdin and git.stdout
+            for path, blob in blobs.items():
+                git.stdin.write(blob + b"\n")
+                git.stdin.flush()
+                size = git.stdout.readline().rpartition(b" ")[2].strip()
+                if not size.isdigit():
+                    raise KnowableError(f"this clone lacks the contents of {path!r} at {commit[:7]}")
+                try:
+                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / path).write_bytes(git.stdout.read(int(size) + 1)[:-1])
+                except OSError as error:
+                    raise KnowableError(f"cannot make a copy of {path!r}: {error.strerror}") from None
         return list(blobs)
 
     def _text(self, *args: str) -> str:
         return os.fsdecode(self._run(*args)).removesuffix("\n")
 
-    def _run(self, *args: str, stdin: bytes = b"") -> bytes:
+    def _run(self, *args: str) -> bytes:
         try:
-            done = subprocess.run(
-                ["git", "--literal-pathspecs", *args], cwd=self.root, input=stdin, capture_output=True
-            )
+            done = subprocess.run(["git", "--literal-pathspecs", *args], cwd=self.root, capture_output=True)
         except FileNotFoundError:
             raise KnowableError("review needs git, which is not on PATH") from None
         if done.returncode > 1:  # 1 is git's "there is none"

@@ -26,6 +26,10 @@ class Rejected(KnowableError):
     """GitHub understood the request and found it invalid (422)."""
 
 
+class Missing(KnowableError):
+    """There is no such thing, or the token may not see it."""
+
+
 class Transient(KnowableError):
     """Another attempt may work. Without a `wait` nobody knows whether this one took effect."""
 
@@ -102,7 +106,7 @@ class GitHub:
             raise Transient(message, wait)
         if response.is_server_error:
             raise Transient(message)
-        raise {403: Forbidden, 422: Rejected}.get(status, KnowableError)(message)
+        raise {403: Forbidden, 404: Missing, 422: Rejected}.get(status, KnowableError)(message)
 
     def _safe(self, text: str) -> str:
         return " ".join(text.replace(self._token, "***").split())[:300]

@@ -6,12 +6,11 @@ from typing import Any
 import msgspec
 
 from knowable.review.git import Hunk, parse_hunks
-from knowable.review.github import Forbidden, GitHub
+from knowable.review.github import Forbidden, GitHub, Missing
 
 
 class User(msgspec.Struct):
     login: str
-    type: str = "User"
 
 
 class Comment(msgspec.Struct):
@@ -78,12 +77,12 @@ class Pull:
         return [comment for comment in marked if comment.user and self._is_self(comment.user)]
 
     def _is_self(self, user: User) -> bool:
-        return user.login == self._login if self._login else user.type == "Bot"
+        return user.login == self._login if self._login else user.login.endswith("[bot]")
 
     @cached_property
     def _login(self) -> str | None:
         """None for the token of a workflow or an app, which is no user and may not ask."""
         try:
             return self._github.get("/user", User).login
-        except Forbidden:
+        except (Forbidden, Missing):
             return None
