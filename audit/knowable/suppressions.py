@@ -1,6 +1,7 @@
 """`# knowable: ignore[rule-name] reason`, on a statement or above it, and `ignore-file[...]` for a whole file."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -80,8 +81,10 @@ class Suppressions:
 
 
 def _read(path: str, cell: int | None, text: str) -> Iterator[Suppression]:
+    breaks = [match.start() for match in re.finditer("\n", text)]
+
     def line_at(offset: int) -> int:
-        return text.count("\n", 0, offset) + 1
+        return bisect_left(breaks, offset) + 1
 
     start = end = 0  # of the logical line that holds the comment
     for comment in comments(text):

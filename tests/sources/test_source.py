@@ -68,6 +68,9 @@ def test_limits(read, monkeypatch):
     assert "over the limit" in read("x = 1\n" * 20).skipped[0].reason
     assert "over the limit" in read(notebook("x = 1\n" * 20), "a.ipynb").skipped[0].reason
     assert read(notebook("md:" + "prose " * 100, "x = 1"), "b.ipynb").cells
+    assert read(f"# {'image' * 100}\nx = '{'data' * 100}'").cells
+    monkeypatch.setattr(source, "MAX_SCRIPT_BYTES", 100)
+    assert "over the limit" in read(f"# {'image' * 100}").skipped[0].reason
 
 
 def test_a_pipe_is_refused_without_waiting_on_it(tmp_path):

@@ -42,3 +42,8 @@ def top_level_statements(text: str) -> list[str]:
 
 def comments(text: str) -> list[re.Match[str]]:
     return [piece for piece in _PIECE.finditer(text) if text[piece.start()] == "#"]
+
+
+def size_of_code(text: str) -> int:
+    """In characters, without comments and strings: exported notebooks keep whole images in those."""
+    return len(text) - sum(len(piece[0]) - 1 for piece in _PIECE.finditer(text))

@@ -14,7 +14,8 @@ from knowable.flows import Place
 from knowable.sources.parsing import parse, reason_for
 
 MEGABYTE = 1_000_000
-MAX_CODE_BYTES = 5 * MEGABYTE
+MAX_CODE_BYTES = 1 * MEGABYTE  # without comments and strings; Python's parser needs up to 700 times as much memory
+MAX_SCRIPT_BYTES = 50 * MEGABYTE
 MAX_NOTEBOOK_BYTES = 250 * MEGABYTE
 
 
@@ -86,6 +87,11 @@ class Source:
         raw, spans = self._layout
         return line_in_json(raw, spans[place.cell - 1], place.line) if place.cell <= len(spans) else 1
 
+    def skip(self, reason: str, cell: int | None = None) -> None:
+        """Record that an analysis had to leave some of the code out."""
+        if (entry := Skipped(self.path, reason, cell)) not in self._skipped:
+            self._skipped.append(entry)
+
     def forget_trees(self) -> None:
         """Free the trees, which take thirty times the memory of the text."""
         if self.__dict__.pop("cells", None):
@@ -106,19 +112,23 @@ class Source:
         status = self.file.stat()
         if not stat.S_ISREG(status.st_mode):
             raise ValueError("not a regular file")
-        _within_limit(status.st_size, MAX_NOTEBOOK_BYTES if self.is_notebook else MAX_CODE_BYTES, "the file")
+        _within_limit(status.st_size, MAX_NOTEBOOK_BYTES if self.is_notebook else MAX_SCRIPT_BYTES, "the file")
         data = self.file.read_bytes()
-        if not self.is_notebook:
-            return {None: decode_source(data)}
+        texts: dict[int | None, str] = self._notebook_texts(data) if self.is_notebook else {None: decode_source(data)}
+        if sum(map(len, texts.values())) > MAX_CODE_BYTES:
+            from knowable.sources.lines import size_of_code
+
+            _within_limit(sum(map(size_of_code, texts.values())), MAX_CODE_BYTES, "its code")
+        return texts
+
+    def _notebook_texts(self, data: bytes) -> dict[int | None, str]:
         from knowable.sources.notebook import NotPython, code_cells
 
         try:
-            texts: dict[int | None, str] = dict(code_cells(data)) if data.strip() else {}
+            return dict(code_cells(data)) if data.strip() else {}
         except NotPython as language:
             self._skipped.append(Skipped(self.path, f"the notebook's language is {language}, not Python"))
             return {}
-        _within_limit(sum(map(len, texts.values())), MAX_CODE_BYTES, "its code")
-        return texts
 
     def _cell(self, number: int, text: str) -> Cell | None:
         from knowable.sources.magics import is_foreign
