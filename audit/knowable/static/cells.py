@@ -138,6 +138,11 @@ class Cells(NamedTuple):
         """These cells, when it is not known which row they are next to."""
         return Cells(self.marks, {}, Role.NONE if self.role is Role.CHANGE else self.role)
 
+    def partial(self) -> Cells:
+        """These cells, once they no longer stand for all of the unnamed columns."""
+        reads = {Column(c.source, SOME) if c.name == UNNAMED else c: lead for c, lead in self.reads.items()}
+        return self._replace(reads=reads) if reads else self
+
     def uncertain(self) -> Cells:
         """Some of the columns that these cells stand for. A forward shift is most likely the label, and left out."""
         marks = frozenset(m for m in self.marks if not (isinstance(m, Ahead) and m.cause is Cause.FORWARD_OFFSET))

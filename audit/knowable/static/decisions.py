@@ -1,6 +1,7 @@
 """The invariants, checked where a value becomes a decision: a prediction, a score, a position or an order."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import inf
 
 from knowable.flows import Breach, Cause, Flow, Place
@@ -23,7 +24,7 @@ from knowable.static.linear import NOMINAL
 from knowable.static.rows import Kind, Rows, copied, fork, overlap, shuffled, within
 from knowable.static.run import Run
 from knowable.static.values import Data
-from knowable.static.verdicts import Evaluation
+from knowable.static.verdicts import Evaluation, Verdicts
 
 NEAR = 10  # a position further ahead than this of its return is more likely misread than misaligned
 
@@ -82,7 +83,8 @@ def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, sco
         if not isinstance(mark, Learned) or mark.cause in (Cause.SELECTION, Cause.TRAINING_ROWS):
             continue
         if _reaches(mark.rows, rows) and (not within(mark.rows, fit.rows) if fit else rows.is_test_side):
-            verdicts.add(Flow(mark.cause, breach_on(rows), mark.subject, mark.place, related))
+            flow = Flow(mark.cause, breach_on(rows), mark.subject, mark.place, related)
+            verdicts.add(flow, partial(_matters, verdicts, mark, fit, rows))
     if fit is None:
         return
     verdicts.evaluations.append(Evaluation(fit, rows, scored))
@@ -92,6 +94,17 @@ def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, sco
         if ahead.cause is not Cause.SURVIVORSHIP and fit.rows.timed:
             verdicts.add(Flow(ahead.cause, Breach.TRAINING_ONLY, ahead.subject, ahead.place, related))
     _check_split(run, fit, data, rows, related)
+
+
+def _matters(verdicts: Verdicts, mark: Learned, fit: Fit | None, rows: Rows) -> bool:
+    if fit is None:
+        return True
+    if overlap(mark.rows, fit.rows):
+        # Folds within the training side only tune, when the result that counts comes from other rows.
+        return not verdicts.tested_beyond(mark.rows, scored=True)
+    # A statistic of new rows alone does not shape the model, so it needs a clock or a score to be a leak.
+    scored = any(each.scored and overlap(each.rows, rows) for each in verdicts.evaluations)
+    return mark.cause is Cause.FIT or rows.timed or scored
 
 
 def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Place, ...]) -> None:
@@ -246,7 +259,7 @@ def position_flows(run: Run, position: Data, related: tuple[Place, ...]) -> list
             continue
         elif isinstance(mark, Learned) and _reaches(mark.rows, rows):
             flows.append(Flow(mark.cause, Breach.FUTURE, mark.subject, mark.place, related))
-        elif isinstance(mark, Predicted) and trained_on(mark.fit, rows, position):
+        elif isinstance(mark, Predicted) and rows.root.real and trained_on(mark.fit, rows, position):
             if trained_on(mark.fit, mark.rows, position):
                 fit = mark.fit
                 cause = Cause.FIT if fit.by_hand else Cause.TRAINING_ROWS

@@ -8,7 +8,7 @@ from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data
 from knowable.static.rows import source
 from knowable.static.run import Invocation, Run
-from knowable.static.values import NONE, Const, Data, Items, Model, Value, constant, table
+from knowable.static.values import NONE, Const, Data, Items, Model, Value, constant, table, unknown
 
 MOST_PRODUCERS = 3
 MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_fred", "get")
@@ -27,15 +27,19 @@ def load(call: Invocation) -> Value:
         return saved
     if isinstance(saved, Data | Items):
         data = as_data(saved).copy() if isinstance(saved, Data) else saved
+    elif call.name == "load" and not (name or "").endswith(".npy"):
+        return unknown()  # a pickle or an archive may hold several tables
     else:
         data = table(source(name), labelled=call.name.startswith("read_") or call.name in MARKET_DATA)
     if isinstance(data, Data) and data.rows:
         index = constant(call.kwargs.get("index_col"))
         dated = isinstance(index, str) and names.role_of(index) is Role.TIME
-        if dated or call.name in MARKET_DATA or (index is not None and call.option("parse_dates")):
+        if dated or call.name in MARKET_DATA or (index is not None and call.option("parse_dates") is True):
             data.rows.mark_timed()
         dates = call.kwargs.get("parse_dates")
         for column in map(constant, dates.items if isinstance(dates, Items) else ()):
+            if column == index or (index == 0 and isinstance(column, str) and names.role_of(column) is Role.TIME):
+                data.rows.mark_timed()
             if isinstance(column, str) and names.is_calendar_unit(column):
                 data.columns[column] = data.cells_of(column).meaning(Role.TIME)
     return data

@@ -126,12 +126,18 @@ def _names_columns(key: Value) -> bool:
     return False
 
 
+def _is_array(data: Data) -> bool:
+    return data.rows is not None and data.rows.root.real and not (data.labelled or data.polars or data.in_loop)
+
+
 def select(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Data:
     if data.view and isinstance(key, Slice | Const) and data.view.size == 0:
         return data.copy()  # `.str[0]`
     row_key, column_part = split_key(key, how, node)
     if data.rows is not None and data.rows.single and row_key is not None and not _names_columns(row_key):
         return pick_columns(data, row_key) if isinstance(row_key, Const | Slice) else data.marked(marks_of([key]))
+    if row_key is None and isinstance(key, Data) and not key.is_text and _is_array(data):
+        row_key, column_part = key, None
     result = data if column_part is None else pick_columns(data, column_part)
     if row_key is None:
         return result.copy() if result is data else result
@@ -174,8 +180,7 @@ def some_columns(data: Data) -> Data:
     flat = data.flat
     if any(cells is not DROPPED for cells in data.columns.values()):
         return data.like(flat.uncertain())
-    reads = {(Column(c.source, SOME) if c.name == UNNAMED else c): lead for c, lead in flat.reads.items()}
-    return data.like(flat._replace(reads=reads))
+    return data.like(flat.partial())
 
 
 def _listed_columns(data: Data, key: Items) -> Data:

@@ -45,6 +45,9 @@ def construct(call: Invocation) -> Value:
     model.stops_early = _stops_early(call.kwargs)
     model.folds = call.get(entry.folds)
     if entry.does is Does.FOLDS:
+        if "n_folds" in call.kwargs or "n_iter" in call.kwargs:  # in old versions, the object is itself the iterator
+            model.blame = call.blame()
+            return folds_of(call.run, model)
         if entry.amount:
             model.gap = call.run.number(call.get(entry.amount) or Const(0))
         elif "Group" not in call.name:
@@ -75,7 +78,12 @@ def _inputs(call: Invocation) -> tuple[Data | None, Data | None]:
     labels = call.get(call.entry.labels)
     if features is None or isinstance(features, Const):
         return None, None
-    return as_data(features), None if labels is None or isinstance(labels, Const) else as_data(labels)
+    data = as_data(features)
+    if data.rows is None and call.entry.does in (Does.FIT, Does.FIT_TRANSFORM):
+        data.rows = Rows()  # whatever is fitted on has rows, such as a table of aggregates
+        if isinstance(features, Items):
+            features.stream = data
+    return data, None if labels is None or isinstance(labels, Const) else as_data(labels)
 
 
 def fit(call: Invocation) -> Value:
@@ -204,11 +212,15 @@ def _sides(run: Run, folds: Value | None, blame: Blame | None) -> tuple[Step, St
     return Step(Kind.SIDE, key), Step(Kind.SIDE, key, side=False)
 
 
+def folds_of(run: Run, splitter: Value) -> Lazy:
+    sides = _sides(run, splitter, None)
+    return Lazy(lambda _: Items(map(_row_numbers, sides)))
+
+
 def split(call: Invocation) -> Value:
     run = call.run
     if call.receiver is not None:
-        sides = _sides(run, call.receiver, None)
-        return Lazy(lambda _: Items(map(_row_numbers, sides)))
+        return folds_of(run, call.receiver)
     if constant(call.get(call.entry.shuffle)) is False:
         sizes = (call.option("test_size"), call.option("train_size"))
         cut = run.symbol(("cut", *sizes))

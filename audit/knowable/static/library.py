@@ -262,8 +262,12 @@ def _filters(data: Data) -> frozenset[Learned]:
 def data_attribute(run: Run, data: Data, name: str, node: ast.expr) -> Value:
     if data.model:
         return learners.attribute(data.model, name)
-    if name in ("values", "T", "real", "data", "array", "A"):
+    if name == "T" and data.rows and not data.labelled and not data.in_loop:
+        return data.on(data.rows.opaque())
+    if name in ("values", "T", "real", "array", "A"):
         return data.bare()
+    if name == "data" and data.rows and data.rows.root.real:
+        return indexing.some_columns(data).bare()
     if name == "index":
         return index_of(data)
     if name == "columns":

@@ -10,7 +10,7 @@ from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge, m
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of, seen_from
 from knowable.static.rows import Blame, Kind, Rows, Step, union
 from knowable.static.run import Invocation
-from knowable.static.values import NONE, Const, Data, Entries, Items, Slice, Value, constant
+from knowable.static.values import NONE, Const, Data, Entries, Items, Slice, Value, constant, unknown
 
 TO_ARRAY = {"to_numpy", "as_matrix", "tolist", "to_list", "array", "asarray", "ravel", "item", "tensor"}
 OPERATORS: dict[str, arithmetic.Operator] = {
@@ -86,6 +86,8 @@ def _constructed(call: Invocation, result: Data) -> Data:
         if result.rows is not None:
             result = seen_from(index.bare(), result.bare())
         result.rows, result.grid, result.labelled = index.rows, index.grid, True
+    elif result.rows is None and call.subject is not None and not result.columns and not result.cells.marks:
+        result.rows, result.cells, result.labelled = (made := unknown()).rows, made.cells, True
     if call.name != "Series" and result.name and not result.columns and not result.name.startswith("#"):
         result = _as_frame(result, result.name)
     result.selects = None

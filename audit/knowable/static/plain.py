@@ -100,7 +100,8 @@ def as_number(call: Invocation) -> Value:
 
 
 def as_text(call: Invocation) -> Value:
-    return arithmetic.concatenated(call.args[:1])
+    data = as_data(call.subject)
+    return data.copy() if data.in_loop else arithmetic.concatenated(call.args[:1])
 
 
 def extreme(call: Invocation) -> Value:
@@ -281,6 +282,8 @@ def dict_method(
 def text_method(text: object, name: str, args: list[Value]) -> Value:
     if not isinstance(text, str):
         return unknown()
+    if name == "join" and args and (words := as_data(args[0])).rows:
+        return flattened(words).copy()
     if name == "format" and text.count("{}") == len(args) == text.count("{"):
         pieces = [Const(piece) for piece in text.split("{}")]
         return arithmetic.concatenated([part for pair in zip(pieces, [*args, Const("")], strict=True) for part in pair])

@@ -102,7 +102,8 @@ class Data(Value):
         """All of its columns at once."""
         if not self.columns:
             return self.cells
-        return merge(self.cells, merge_all(cells for cells in self.columns.values() if cells is not DROPPED))
+        kept = [cells for cells in self.columns.values() if cells is not DROPPED]
+        return merge(self.cells.partial() if len(kept) < len(self.columns) else self.cells, merge_all(kept))
 
     def cells_of(self, name: str) -> Cells:
         found = self.columns.get(name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from knowable.flows import Breach, Flow
+from knowable.flows import Breach, Cause, Flow
 from knowable.static.cells import Fit, Stake
 from knowable.static.rows import Rows, overlap
 
@@ -16,6 +16,13 @@ class Evaluation(NamedTuple):
     fit: Fit
     rows: Rows
     scored: bool
+
+
+def _identity(flow: Flow) -> object:
+    """The lack of a hold-out is one cause, and so is one leaking column, however many models suffer from it."""
+    if flow.breach is Breach.IN_SAMPLE:
+        return flow.breach
+    return flow.cause, flow.subject if flow.cause is Cause.TARGET else flow.place[:3]
 
 
 class Verdicts:
@@ -43,5 +50,5 @@ class Verdicts:
         found += [flow for stake in self.stakes if stake.totalled and not stake.is_indicator for flow in stake.flows]
         distinct: dict[object, Flow] = {}
         for flow in sorted(found, key=lambda flow: flow.breach in WARNINGS):
-            distinct.setdefault((flow.cause, flow.place[:3]), flow)
+            distinct.setdefault(_identity(flow), flow)
         return sorted(distinct.values(), key=lambda flow: (flow.place.path, flow.place.cell or 0, flow.place.line))
