@@ -54,7 +54,7 @@ def _named(call: Invocation, data: Data, name: str) -> Value:
         return data.copy()
     if entry is None or entry.does in (Does.REDUCE, Does.SELECT, Does.CATEGORIES):
         summary = data.mapped(lambda cells: cells.unaligned().meaning(Role.NONE))
-        return timing.broadcast(summary, data.view, call.blame(repr(name)))
+        return timing.broadcast(call, summary, data.view, repr(name))
     return call.run.method(data, name, [], {}, call.node)
 
 

@@ -2,11 +2,13 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
-from knowable.static import decisions, names
-from knowable.static.cells import Cells, Coefficients, Predicted, Role, Stake
+from knowable.flows import Cause
+from knowable.static import decisions, names, trading
+from knowable.static.cells import SOME, Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake
 from knowable.static.combining import align, as_data, combine, linear
 from knowable.static.learning import predict
 from knowable.static.linear import Linear
@@ -15,6 +17,7 @@ from knowable.static.run import LONGEST_SUBJECT, Run
 from knowable.static.values import FALSE, NONE, TRUE, Const, Data, Entries, Expr, Items, Value, constant, number
 
 MOST_ITEMS = 200
+LONGEST_TEXT = 500
 Operator = type[ast.operator] | type[ast.cmpop]
 FOLD: dict[Operator, Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
@@ -41,25 +44,35 @@ TIMES = (Role.TIME, Role.PERIOD, Role.CALENDAR)
 def _fold(op: Operator, a: object, b: object) -> Value:
     numbers = isinstance(a, int | float) and isinstance(b, int | float)
     if op not in FOLD or (op in (ast.Mult, ast.Mod) and not numbers):  # repeating or padding text can be huge
-        return text_ending(b if op is ast.Div else a if op is ast.Mod else None)
+        return formatted(a) if op is ast.Mod and isinstance(a, str) else Data()
     try:
         result = FOLD[op](a, b)
     except (TypeError, ArithmeticError):
-        return text_ending(b)
-    too_large = len(result) > 500 if isinstance(result, str | bytes) else isinstance(result, int) and abs(result) > 1e15
+        return Const(b) if op is ast.Div and isinstance(b, str) else Data()
+    too_large = (
+        len(result) > LONGEST_TEXT
+        if isinstance(result, str | bytes)
+        else isinstance(result, int) and abs(result) > 1e15
+    )
     return Data() if too_large else Const(result)
 
 
-def text_ending(ending: object) -> Data:
+def some_text(template: str = SOME) -> Data:
     made = Data()
-    made.text, made.is_text = ending if isinstance(ending, str) else None, True
+    made.text = template[:LONGEST_TEXT]
     return made
 
 
 def concatenated(parts: list[Value]) -> Value:
+    """Strings that are made alike are taken to name the same columns, as `f"lag{k}"` does in two loops."""
     if all(isinstance(part, Const) for part in parts):
-        return Const("".join(str(constant(part)) for part in parts)[:500])
-    return text_ending(constant(parts[-1]))
+        return Const("".join(str(constant(part)) for part in parts)[:LONGEST_TEXT])
+    pieces = (str(part.value) if isinstance(part, Const) else as_data(part).text or SOME for part in parts)
+    return some_text("".join(pieces))
+
+
+def formatted(template: str) -> Data:
+    return some_text(re.sub(r"\{[^{}]*\}|%[\d.]*[sdif]", SOME, template))
 
 
 def deferred(compute: Callable[..., Value], *operands: Value, name: str | None = None) -> Value:
@@ -82,16 +95,17 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         return deferred(lambda a, b: binary(run, op, a, b, node), left, right)
     if isinstance(left, Items) and (listed := _list_operation(op, left, right)):
         return listed
-    if isinstance(right, Const) and isinstance(right.value, str):
-        return text_ending(right.value) if not as_data(left).cells.marks else as_data(left).copy()
-    if isinstance(left, Const) and isinstance(left.value, str) and not (isinstance(right, Data) and right.name):
-        return text_ending(right.text if isinstance(right, Data) else None)
+    if _is_text(left) or _is_text(right):
+        return _text_operation(op, left, right)
     a, b = as_data(left), as_data(right)
     if op in (ast.Mult, ast.MatMult) and (forecast := _apply_coefficients(run, a, b, node)):
         return forecast
     result = combine(a, b)
     if a.rows is not None or b.rows is not None:
         result = _meaning(run, op, a, b, result, node)
+        for one, all_rows in ((a, b), (b, a)):
+            if _is_last_row(one) and all_rows.rows and not all_rows.in_loop and one.rows:
+                result = result.marked([Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)])
     if op is ast.BitAnd and a.selects and b.selects:
         result.selects = a.selects + b.selects
     elif _may_be_number(left) and _may_be_number(right):
@@ -99,6 +113,24 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         if not result.number.terms and result.rows is None and not result.cells.marks:
             return number(result.number)
     return result
+
+
+def _is_last_row(data: Data) -> bool:
+    rows = data.rows
+    return bool(rows and rows.single and not rows.loops and rows.timed and rows.start.has("size") and data.flat.reads)
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value.value, str) if isinstance(value, Const) else isinstance(value, Data) and bool(value.text)
+
+
+def _text_operation(op: Operator, left: Value, right: Value) -> Value:
+    for operand in (left, right):
+        if isinstance(operand, Data) and operand.rows and operand.rows.root.real and not operand.in_loop:
+            return operand.copy()  # a column of strings
+    if op is ast.Div:
+        return right  # of a path, only the file's own name is kept
+    return formatted(str(constant(left))) if op is ast.Mod else concatenated([left, right])
 
 
 def _may_be_number(value: Value) -> bool:
@@ -116,6 +148,7 @@ def _arithmetic(run: Run, op: Operator, a: Linear, b: Linear) -> Linear:
             if not factor.terms and abs(factor.constant) < 1e6:
                 return other.times(factor.constant)
             if other.has("step") and not factor.has("step"):
+                run.strided |= other.steps()
                 return other._replace(constant=0).plus(factor, other.constant)  # a stride: only the order matters
     if op in (ast.Div, ast.FloorDiv) and not b.terms and b.constant:
         return a.times(1 / b.constant)
@@ -163,6 +196,12 @@ def _is_forecast(cells: Cells) -> bool:
     return any(isinstance(mark, Predicted) for mark in cells.marks)
 
 
+def _is_outcome(cells: Cells) -> bool:
+    """Whether these are later values of a column, as they are."""
+    forward = (isinstance(mark, Ahead) and mark.cause is Cause.FORWARD_OFFSET and mark.lead > 0 for mark in cells.marks)
+    return cells.role in (Role.LEVEL, Role.CHANGE) and any(forward)
+
+
 def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.expr) -> Data:
     _, seen_a, seen_b = align(a, b)
     x, y = seen_a.flat, seen_b.flat
@@ -178,6 +217,10 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
     elif op is ast.Sub and _is_forecast(x) != _is_forecast(y) and Role.PROFIT not in (x.role, y.role):
         forecast = a if _is_forecast(x) else b
         return forecast.like(forecast.flat.meaning(Role.ERROR))
+    elif op is ast.Sub and (_is_outcome(x) != _is_outcome(y)) and Role.INDICATOR in (x.role, y.role):
+        guess, outcome = (b, a) if _is_outcome(x) else (a, b)
+        error = Stake(decisions.check_baseline(run, guess, outcome, run.place(node)))
+        return result.mapped(lambda cells: cells.meaning(Role.ERROR).marked(error))
     elif Role.PROFIT in (x.role, y.role):
         role = Role.PROFIT
     elif x.role in (Role.ERROR, Role.LOSS):
@@ -225,7 +268,7 @@ def earned(run: Run, position: Data, outcome: Data, result: Data, node: ast.expr
         return result.mapped(lambda cells: cells.meaning(Role.NONE))  # volume times a return is an indicator
     text = ast.unparse(node)
     subject = text if len(text) <= LONGEST_SUBJECT * 2 else "the position"
-    stake: Stake = decisions.stake(run, position, outcome, run.place(node), subject, selects=selects)
+    stake: Stake = trading.stake(run, position, outcome, run.place(node), subject, selects=selects)
     return result.mapped(lambda cells: cells.meaning(Role.PROFIT).marked(stake))
 
 
@@ -335,7 +378,7 @@ def _bounds(run: Run, op: Operator, column: Data, bound: Value) -> tuple[Step, .
 def accumulated(run: Run, value: Value, node: ast.expr) -> Value:
     """`total += value` in a loop over rows."""
     if run.loops and isinstance(value, Data) and value.in_loop:
-        return decisions.total(run, value, run.place(node)) or value
+        return trading.total(run, value, run.place(node)) or value
     return value
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ class Ahead(NamedTuple):
     place: Place
     lead: float
     rows: Rows
+    context: tuple[Place, ...] = ()  # the calls that led there
 
 
 class Learned(NamedTuple):
@@ -55,6 +57,7 @@ class Learned(NamedTuple):
     subject: str
     place: Place
     rows: Rows
+    context: tuple[Place, ...] = ()  # where its rows came from
 
 
 class Fit:
@@ -65,8 +68,13 @@ class Fit:
         self.grid: object = None
         self.horizon = 0.0  # how many rows past its features a label reads
         self.faults: list[Flow] = []  # findings that need only a decision from this model
-        self.by_hand = False
+        self.by_hand = False  # its coefficients are applied by the script
         self.context: tuple[Place, ...] = ()  # where its rows were chosen, and the calls that led to it
+
+    def but(self, **changes: object) -> Fit:
+        made = copy(self)
+        made.__dict__.update(changes)
+        return made
 
 
 class Predicted(NamedTuple):
@@ -86,15 +94,21 @@ class Scored(NamedTuple):
     place: Place
     rows: Rows
     subject: str
+    context: tuple[Place, ...] = ()
     loops: frozenset[Symbol] = frozenset()  # while these run it is a running total, which has read only the past
+
+
+# Given the rows that are totalled: the flows that depend on which rows those are, each with its fit or statistic.
+Hindsight = Callable[[Rows | None], Iterable[tuple[Flow, object]]]
 
 
 class Stake:
     """A position times a return. Its findings stand once it is totalled, unless that proves to be an indicator."""
 
-    def __init__(self, place: Place, flows: list[Flow]) -> None:
-        self.place, self.flows = place, flows
-        self.totalled = False
+    def __init__(self, flows: list[Flow], hindsight: Hindsight = lambda _: ()) -> None:
+        self.flows = flows
+        self.hindsight = hindsight
+        self.totalled: set[Rows | None] = set()
         self.is_indicator = False
 
 

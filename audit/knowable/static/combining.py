@@ -30,6 +30,8 @@ def offset(a: Data, b: Data) -> float | None:
 
 def seen_from(anchor: Data, other: Data) -> Data:
     """`other`, with its leads counted from the rows of `anchor`."""
+    if other.rows and other.rows.single and anchor.rows and not anchor.rows.single:
+        return other.mapped(Cells.unaligned)  # one number for all rows
     distance = offset(anchor, other)
     if distance == 0:
         return other
@@ -105,7 +107,8 @@ def as_element(data: Data) -> Data:
     if rows is None or rows.single or not rows.loops:
         return data
     if rows.positional:
-        made = data.on(rows.base.row(rows.stop.moved(-1)))
+        made = data.mapped(lambda cells: cells.meaning(Role.INDICATOR) if cells.role is Role.LEVEL else cells)
+        made.rows = rows.base.row(rows.stop.moved(-1))
         made.labelled = False
         return made
     return data.mapped(Cells.unaligned).on(None)

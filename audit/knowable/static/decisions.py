@@ -1,32 +1,18 @@
-"""The invariants, checked where a value becomes a decision: a prediction, a score, a position or an order."""
+"""The invariants, checked where a model's output becomes a decision: a prediction or a score."""
 
 from collections.abc import Iterator
 from functools import partial
 from math import inf
 
 from knowable.flows import Breach, Cause, Flow, Place
-from knowable.static import names
 from knowable.static.availability import known_ahead, unpublished
-from knowable.static.cells import (
-    SOME,
-    UNNAMED,
-    Ahead,
-    Cells,
-    Fit,
-    Learned,
-    Predicted,
-    Role,
-    Scored,
-    Stake,
-)
+from knowable.static.cells import Ahead, Cells, Fit, Learned, Predicted, Scored, Stake
 from knowable.static.combining import align, flattened
 from knowable.static.linear import NOMINAL
 from knowable.static.rows import Kind, Rows, copied, fork, overlap, shuffled, within
 from knowable.static.run import Run
 from knowable.static.values import Data
 from knowable.static.verdicts import Evaluation, Verdicts
-
-NEAR = 10  # a position further ahead than this of its return is more likely misread than misaligned
 
 
 def noted(place: Place, note: str) -> Place:
@@ -37,7 +23,7 @@ def cut(rows: Rows, purpose: str) -> tuple[Place, ...]:
     return (noted(rows.place, f"the {purpose} rows are chosen here"),) if rows.place else ()
 
 
-def trail(data: Data, note: str) -> tuple[Place, ...]:
+def trail(data: Data, note: str = "it passes through here") -> tuple[Place, ...]:
     return tuple(noted(place, note) for place in data.trail)
 
 
@@ -45,25 +31,35 @@ def breach_on(rows: Rows) -> Breach:
     return Breach.FUTURE if rows.timed else Breach.HELD_OUT
 
 
+def flow_from(mark: Ahead | Learned, breach: Breach, related: tuple[Place, ...]) -> Flow:
+    return Flow(mark.cause, breach, mark.subject, mark.place, (*mark.context, *related))
+
+
 def lookaheads(run: Run, cells: Cells, rows: Rows | None) -> Iterator[Ahead]:
     """The operations through which these cells still read later rows."""
+    # While there is one row for each period, nothing is used before its period ends.
+    by_period = rows is None or any(node.kind is Kind.PERIODS for node in rows.path)
     for mark in cells.marks:
-        if not isinstance(mark, Ahead) or mark.lead <= 0:
+        if not isinstance(mark, Ahead) or mark.lead <= 0 or (by_period and mark.cause is Cause.UNFINISHED_PERIOD):
             continue
-        if mark.rows.kind is Kind.PERIODS and mark.cause is Cause.UNFINISHED_PERIOD:
-            if rows is None or any(node.kind is Kind.PERIODS for node in rows.path):
-                continue  # still one row for each period, so nothing is used before its period ends
-        if mark.cause is not Cause.FORWARD_OFFSET or not known_ahead(run, cells):
+        if mark.cause not in (Cause.FORWARD_OFFSET, Cause.CENTRED_WINDOW) or not known_ahead(run, cells):
             yield mark
 
 
-def _reaches(read: Rows, rows: Rows) -> bool:
+def reaches(read: Rows, rows: Rows) -> bool:
     """With a clock, a statistic may read the first scored row, and a constant overlap is a warm-up."""
     shared = overlap(read, rows)
     if read.loops and rows.single and read.positional:
         beyond = read.stop.minus(rows.stop).extent()
         return shared > 0 and beyond is not None and beyond > 0
-    return shared == inf or (shared > 1 and bool(read.loops))
+    return shared == inf or (shared > 1 and (bool(read.loops) or not rows.positional))
+
+
+def trained_on(fit: Fit, rows: Rows, data: Data) -> bool:
+    shared = overlap(fit.rows, rows)
+    if rows.positional and fit.rows.positional:
+        return shared == inf or (shared > 0 and data.grid is fit.grid)
+    return shared > 1  # slices by label include both ends, so one cut-off is often in both
 
 
 def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, scored: bool = False) -> None:
@@ -72,18 +68,20 @@ def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, sco
     if rows is None:
         return
     use = noted(place, "the model is scored here" if scored else "the model predicts here")
-    related = (noted(fit.place, "the model is fitted here"), use) if fit and fit.place != place else (use,)
+    related = (noted(fit.place, "the model is fitted here"), use) if fit else (use,)
+    in_order = rows.timed or (rows.positional and rows.base.kind is not Kind.SHUFFLED)
     for ahead in lookaheads(run, cells, rows):
-        if rows.timed or ahead.cause is not Cause.BACKFILL or (rows.positional and rows.base.kind is not Kind.SHUFFLED):
-            verdicts.add(Flow(ahead.cause, Breach.FUTURE, ahead.subject, ahead.place, related))
+        if in_order or ahead.cause in (Cause.FORWARD_OFFSET, Cause.FORWARD_JOIN):
+            verdicts.add(flow_from(ahead, Breach.FUTURE, (*trail(data), *related)))
     for flow in unpublished(run, cells, related):
         verdicts.add(flow)
-    shaped = cells.marks | fit.features.marks | fit.labels.marks if fit else cells.marks
-    for mark in shaped:
-        if not isinstance(mark, Learned) or mark.cause in (Cause.SELECTION, Cause.TRAINING_ROWS):
+    for mark in cells.marks | fit.features.marks | fit.labels.marks if fit else cells.marks:
+        if not isinstance(mark, Learned):
             continue
-        if _reaches(mark.rows, rows) and (not within(mark.rows, fit.rows) if fit else rows.is_test_side):
-            flow = Flow(mark.cause, breach_on(rows), mark.subject, mark.place, related)
+        if not reaches(mark.rows, rows):
+            verdicts.clear(mark, mark.rows, rows)
+        elif mark.cause is not Cause.SELECTION and (not within(mark.rows, fit.rows) if fit else rows.is_test_side):
+            flow = flow_from(mark, breach_on(rows), (*cut(rows, "held-out"), *related))
             verdicts.add(flow, partial(_matters, verdicts, mark, fit, rows))
     if fit is None:
         return
@@ -92,7 +90,8 @@ def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, sco
         verdicts.add(flow._replace(related=(*flow.related, use)))
     for ahead in lookaheads(run, fit.features, fit.rows):
         if ahead.cause is not Cause.SURVIVORSHIP and fit.rows.timed:
-            verdicts.add(Flow(ahead.cause, Breach.TRAINING_ONLY, ahead.subject, ahead.place, related))
+            reached = ahead.lead == inf and overlap(ahead.rows, rows) == inf and not within(ahead.rows, fit.rows)
+            verdicts.add(flow_from(ahead, Breach.FUTURE if reached else Breach.TRAINING_ONLY, related))
     _check_split(run, fit, data, rows, related)
 
 
@@ -103,7 +102,7 @@ def _matters(verdicts: Verdicts, mark: Learned, fit: Fit | None, rows: Rows) -> 
         # Folds within the training side only tune, when the result that counts comes from other rows.
         return not verdicts.tested_beyond(mark.rows, scored=True)
     # A statistic of new rows alone does not shape the model, so it needs a clock or a score to be a leak.
-    scored = any(each.scored and overlap(each.rows, rows) for each in verdicts.evaluations)
+    scored = any(each.scored and overlap(rows, each.rows) for each in verdicts.evaluations)
     return mark.cause is Cause.FIT or rows.timed or scored
 
 
@@ -113,22 +112,27 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
         return
     common, train, test = rows.path[at - 1], fit.rows.path[at], rows.path[at]
     if blame := copied(common):
-        verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, (*cut(test, "scored"), *related)))
+        verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, (*cut(test, "held-out"), *related)))
     if blame := shuffled(fit.rows, rows):
-        flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, related)
+        flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, (*cut(test, "held-out"), *related))
         verdicts.add(flow, lambda: common.timed and not verdicts.tested_beyond(common))
     elif train.kind is test.kind is Kind.RANGE and train.step.key == test.step.key and data.grid is fit.grid:
-        if not (train.step.hi and test.step.lo) or fit.horizon <= 1:
-            return
-        gap = test.step.lo.minus(train.step.hi).nominal()
-        # The length of a row in days is not known, nor an unknown horizon, so there any gap at all is trusted.
-        exact = train.positional and fit.horizon < NOMINAL / 2
-        if gap is None or gap < 0 or (gap >= fit.horizon - 1 if exact else gap > 0):
-            return
-        for mark in fit.labels.marks:
-            if isinstance(mark, Ahead) and mark.lead == fit.horizon and within(test, mark.rows):
-                path = (noted(mark.place, "the label reads later rows here"), *related)
-                verdicts.add(Flow(Cause.IMMATURE_LABEL, Breach.FUTURE, mark.subject, train.place or fit.place, path))
+        for flow in _immature_labels(fit, train, test, related):
+            verdicts.add(flow, lambda: not verdicts.tested_beyond(common, scored=True))
+
+
+def _immature_labels(fit: Fit, train: Rows, test: Rows, related: tuple[Place, ...]) -> Iterator[Flow]:
+    if not (train.step.hi and test.step.lo) or fit.horizon <= 1:
+        return
+    gap = test.step.lo.minus(train.step.hi).nominal()
+    # The length of a row in days is not known, nor an unknown horizon, so there any gap at all is trusted.
+    exact = train.positional and fit.horizon < NOMINAL / 2
+    if gap is None or gap < -1 or (gap >= fit.horizon - 1 if exact else gap > 0):
+        return
+    for mark in fit.labels.marks:
+        if isinstance(mark, Ahead) and mark.lead == fit.horizon and within(test, mark.rows):
+            path = (noted(mark.place, "the label reads later rows here"), *fit.context, *related)
+            yield Flow(Cause.IMMATURE_LABEL, Breach.FUTURE, mark.subject, train.place or fit.place, path)
 
 
 def check_score(run: Run, forecast: Data, place: Place, subject: str) -> Data:
@@ -139,8 +143,7 @@ def check_score(run: Run, forecast: Data, place: Place, subject: str) -> Data:
     use = noted(place, "the model is scored here")
     predictions = [mark for mark in cells.marks if isinstance(mark, Predicted)]
     for fit, asked in predictions:
-        related = (noted(fit.place, "the model is fitted here"), use)
-        scored = rows if within(rows, asked) else asked
+        scored = rows if within(rows, asked) and not asked.loops else asked
         if not trained_on(fit, scored, forecast):
             if trained_on(fit, asked, forecast):
                 check_prediction(run, fit, forecast, place, scored=True)
@@ -148,173 +151,58 @@ def check_score(run: Run, forecast: Data, place: Place, subject: str) -> Data:
         elif fit.by_hand:
             continue
         elif is_meant_as_test(fit, scored):
-            verdicts.add(
-                Flow(
-                    Cause.TRAINING_ROWS,
-                    breach_on(scored),
-                    fit.subject,
-                    fit.place,
-                    (*fit.context, *cut(scored, "scored"), use),
-                )
-            )
+            path = (*fit.context, *cut(scored, "scored"), use)
+            verdicts.add(Flow(Cause.TRAINING_ROWS, breach_on(scored), fit.subject, fit.place, path))
         elif within(scored, fit.rows) and fit.rows.root.real and not fit.rows.root.generated:
-            flow = Flow(Cause.TRAINING_ROWS, Breach.IN_SAMPLE, fit.subject, place, related[:1])
+            path = (noted(fit.place, "the model is fitted here"),)
+            flow = Flow(Cause.TRAINING_ROWS, Breach.IN_SAMPLE, fit.subject, place, path)
             verdicts.add(flow, lambda: not any(each.scored for each in verdicts.evaluations))
-    if predictions:
-        rows = rows if any(within(rows, asked) for _, asked in predictions) else predictions[0].rows
-        _check_choices(run, cells, rows, use)
-    return Data(None, Cells(frozenset({Scored(place, rows, subject)})))
+    if predictions and not any(within(rows, asked) for _, asked in predictions):
+        rows = predictions[0].rows
+    for mark in cells.marks:
+        if isinstance(mark, Learned) and mark.cause is Cause.SELECTION:
+            _check_choice(run, mark, rows, use, [fit for fit, _ in predictions])
+    return Data(None, Cells(frozenset({Scored(place, rows, subject, run.context())})))
 
 
-def trained_on(fit: Fit, rows: Rows, data: Data) -> bool:
-    shared = overlap(fit.rows, rows)
-    return shared == inf or (shared > 0 and rows.positional and fit.rows.positional and data.grid is fit.grid)
+def _check_choice(run: Run, mark: Learned, rows: Rows, use: Place, fits: list[Fit]) -> None:
+    verdicts = run.verdicts
+    if not reaches(mark.rows, rows):
+        verdicts.clear(mark, mark.rows, rows)
+    elif not any(trained_on(fit, rows, Data()) for fit in fits):
+        # Scoring the winner on the validation rows again is harmless if it is also used on others.
+        verdicts.add(flow_from(mark, Breach.HELD_OUT, (use,)), lambda: mark not in verdicts.cleared)
 
 
 def is_meant_as_test(fit: Fit, rows: Rows) -> bool:
     """Whether rows that the model was trained on are presented as unseen, rather than as a training score."""
     if within(fit.rows, rows) or any(node.kind is Kind.OPAQUE for node in (*rows.path, *fit.rows.path)):
         return False
-    if rows.root is fit.rows.root:
-        at = fork(rows, fit.rows)
-        if at < len(fit.rows.path) and at < len(rows.path) and rows.path[at].positional:
-            later = rows.start.minus(fit.rows.start).extent() if rows.base is fit.rows.base else None
-            return later is not None and later > 0 and not rows.is_trim
-        return any(node.is_test_side for node in rows.path[at:]) and not fit.rows.is_test_side
-    return bool(fit.rows.root.parts) and not within(rows, fit.rows.root.parts[0]) and not rows.root.parts
+    if rows.root is not fit.rows.root:
+        return bool(fit.rows.root.parts) and not within(rows, fit.rows.root.parts[0]) and not rows.root.parts
+    at = fork(rows, fit.rows)
+    if at < len(fit.rows.path) and at < len(rows.path) and rows.path[at].kind is Kind.RANGE:
+        start, own_start = rows.path[at].step.lo, fit.rows.path[at].step.lo
+        later = start.minus(own_start).extent() if start and own_start else inf if start else None
+        return later is not None and later > 0 and not rows.path[at].is_trim
+    if at < len(rows.path) and rows.path[at].loops:
+        return rows.timed  # a walk-forward with a model that has seen it all
+    return any(node.is_test_side or node.is_tail for node in rows.path[at:]) and not fit.rows.is_test_side
 
 
-def _check_choices(run: Run, cells: Cells, rows: Rows, use: Place) -> None:
-    for mark in cells.marks:
-        if isinstance(mark, Learned) and mark.cause is Cause.SELECTION and _reaches(mark.rows, rows):
-            _report_choice(run, mark, rows, use)
-
-
-def _report_choice(run: Run, mark: Learned, rows: Rows, use: Place) -> None:
-    verdicts = run.verdicts
-
-    def is_last_word() -> bool:
-        # Scoring the winner on the validation rows again is harmless if a separate test follows.
-        return not any(
-            each.scored and overlap(each.rows, mark.rows) == 0 and overlap(each.rows, each.fit.rows) == 0
-            for each in verdicts.evaluations
-            if each.rows.step.key != rows.step.key or rows.kind is not Kind.SIDE
-        )
-
-    verdicts.add(Flow(Cause.SELECTION, Breach.HELD_OUT, mark.subject, mark.place, (use,)), is_last_word)
-
-
-def check_baseline(run: Run, forecast: Data, outcome: Data, place: Place) -> None:
-    """A forecast that no model made is scored with a library metric."""
+def check_baseline(run: Run, forecast: Data, outcome: Data, place: Place) -> list[Flow]:
+    """A forecast that no model made is compared with what happened."""
     _, forecast, outcome = align(flattened(forecast), flattened(outcome))
+    if forecast.rows is None or not forecast.rows.timed:
+        return []
     related = (noted(place, "the forecast is scored here"),)
-    if forecast.rows is None or not forecast.rows.timed or (forecast.cells.lead or 0) < 0:
-        return
-    for mark in lookaheads(run, forecast.cells, forecast.rows):
-        if mark.cause is not Cause.FORWARD_OFFSET and mark not in outcome.cells.marks:
-            run.verdicts.add(Flow(mark.cause, Breach.FUTURE, mark.subject, mark.place, related))
-
-
-def label_faults(features: Data, labels: Cells, place: Place) -> Iterator[Flow]:
-    """Features that already hold what the label says. `labels` is counted from the features' rows."""
-    if len(labels.reads) != 1 or labels.role in (Role.TIME, Role.RANDOM):
-        return
-    ((target, due),) = labels.reads.items()
-    if target.name == SOME or target.name.startswith("?") or target.source.generated:
-        return
-    fitted = noted(place, "the model is fitted here")
-    gathered = trail(features, "the features pass through here")
-    columns = [*features.columns.values(), features.cells]
-    if target.name == UNNAMED:
-        columns = [cells for cells in columns if any(isinstance(mark, Ahead) for mark in cells.marks)]
-    elif labels.role is Role.LEVEL and target.name not in features.columns and not target.name.startswith("#"):
-        if any(column.name == UNNAMED for column in features.cells.reads) and target.source.real:
-            columns.append(features.cells_of(target.name))
-    for cells in columns:
-        for column, lead in cells.reads.items():
-            if lead < due or column.source is not target.source:
-                continue
-            if column.name == target.name:
-                peeks = [m for m in cells.marks if isinstance(m, Ahead) and m.cause is Cause.FORWARD_OFFSET]
-                if any(peek.lead > 0 for peek in peeks):
-                    continue  # reported as the look-ahead that it is
-                subject = target.name if target.name[0] not in "*#" else "the label"
-                derived = cells.place if cells != labels else None
-                origin = peeks[0].place if peeks else derived or place
-                path = gathered if origin is place else (*gathered, fitted)
-                yield Flow(Cause.TARGET, breach_on(column.source), subject, origin, path)
-            elif names.bar_field(target.name) == "close" and names.bar_field(column.name) in ("high", "low", "volume"):
-                yield Flow(Cause.SAME_BAR, Breach.FUTURE, column.name, place, gathered)
-
-
-def position_flows(run: Run, position: Data, related: tuple[Place, ...]) -> list[Flow]:
-    """Whatever a position or an order knows too early, apart from its own bar."""
-    cells, rows = position.flat, position.rows
-    flows = [Flow(m.cause, Breach.FUTURE, m.subject, m.place, related) for m in lookaheads(run, cells, rows)]
-    flows += unpublished(run, cells, related)
-    for mark in cells.marks:
-        if isinstance(mark, Stake):
-            mark.is_indicator = mark.is_indicator or mark.totalled
-        elif rows is None:
-            continue
-        elif isinstance(mark, Learned) and _reaches(mark.rows, rows):
-            flows.append(Flow(mark.cause, Breach.FUTURE, mark.subject, mark.place, related))
-        elif isinstance(mark, Predicted) and rows.root.real and trained_on(mark.fit, rows, position):
-            if trained_on(mark.fit, mark.rows, position):
-                fit = mark.fit
-                cause = Cause.FIT if fit.by_hand else Cause.TRAINING_ROWS
-                flows.append(Flow(cause, Breach.FUTURE, fit.subject, fit.place, (*fit.context, *related)))
-    return flows
-
-
-def check_order(run: Run, signal: Data, place: Place) -> None:
-    for flow in position_flows(run, signal, (noted(place, "the order is decided here"),)):
-        run.verdicts.add(flow)
-
-
-def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *, selects: bool = False) -> Stake:
-    """A position earns a return, or a trade is filled at a price."""
-    earns = noted(place, "the position earns its return here")
-    flows = position_flows(run, position, (earns,))
-    _, seen, earned = align(flattened(position), flattened(outcome))
-    held, base = seen.cells, earned.cells.base if earned.cells.role is Role.CHANGE else earned.cells.lead
-    leads = [
-        lead
-        for column, lead in held.reads.items()
-        if column in earned.cells.reads or (names.bar_field(column.name) not in (None, "price"))
+    due, lead = outcome.cells.lead, forecast.cells.lead
+    on_time = due is None or lead is None or lead < due
+    return [
+        flow_from(mark, Breach.FUTURE, related)
+        for mark in lookaheads(run, forecast.cells, forecast.rows)
+        if mark not in outcome.cells.marks and not (mark.cause is Cause.FORWARD_OFFSET and (on_time or not due))
     ]
-    early = max(leads) - base if leads and base is not None else None
-    if early is not None and early <= 0:
-        flows = [flow for flow in flows if flow.cause is not Cause.FORWARD_OFFSET]
-    elif early is not None:
-        peeks = [mark for mark in held.marks if isinstance(mark, Ahead) and mark.cause is Cause.FORWARD_OFFSET]
-        # `delta[delta > 0]` splits a series by its own sign, as RSI and the average win do.
-        own_sign = selects and held.base == base and held.reads == earned.cells.reads
-        if peeks and not own_sign:
-            flows += [Flow(mark.cause, Breach.FUTURE, mark.subject, mark.place, (earns,)) for mark in peeks]
-        elif own_sign:
-            flows = []
-        elif early <= NEAR and held.role in (Role.SIGNAL, Role.INDICATOR):
-            if not any(isinstance(mark, Ahead) and mark.lead > 0 for mark in held.marks):
-                flows.append(
-                    Flow(Cause.SAME_BAR, Breach.FUTURE, subject, place, trail(position, "the position is set here"))
-                )
-    made = Stake(place, flows)
-    run.verdicts.stakes.append(made)
-    return made
-
-
-def total(run: Run, data: Data, place: Place) -> Data | None:
-    """A sum, mean or compounding of all rows. Returns the score, if that is what it is."""
-    cells = data.flat
-    if cells.role is Role.LOSS:
-        return check_score(run, data, place, "the error")
-    stakes = [mark for mark in cells.marks if isinstance(mark, Stake)]
-    for each in stakes:
-        each.totalled = True
-    if stakes and data.rows:
-        return Data(None, Cells(frozenset({Scored(place, data.rows.outside_loops(), "the backtest", data.rows.loops), *stakes})))
-    return None
 
 
 def chosen(cells: Cells) -> Cells:
@@ -322,7 +210,7 @@ def chosen(cells: Cells) -> Cells:
     if not any(isinstance(mark, Scored) for mark in cells.marks):
         return cells
     choices = (
-        Learned(Cause.SELECTION, mark.subject, mark.place, mark.rows)
+        Learned(Cause.SELECTION, mark.subject, mark.place, mark.rows, mark.context)
         for mark in cells.marks
         if isinstance(mark, Scored) and all(loop.finished for loop in mark.loops)
     )
@@ -334,11 +222,11 @@ def check_saved(run: Run, data: Data, place: Place) -> None:
     if rows is None or not rows.root.real or rows.root.generated:
         return
     related = (noted(place, "the result is saved here"),)
-    for mark in lookaheads(run, cells, rows):
-        if mark.cause is Cause.TWO_SIDED_FILTER and rows.timed:
-            run.verdicts.add(Flow(mark.cause, Breach.SAVED, mark.subject, mark.place, related))
-    for learned in cells.marks:
-        if isinstance(learned, Learned) and learned.cause in (Cause.FIT, Cause.STATISTIC):
-            is_side = rows.is_test_side and not learned.rows.is_test_side
-            if _reaches(learned.rows, rows) and (is_side or (rows.timed and learned.cause is Cause.FIT)):
-                run.verdicts.add(Flow(learned.cause, Breach.SAVED, learned.subject, learned.place, related))
+    for ahead in lookaheads(run, cells, rows):
+        if ahead.cause is Cause.TWO_SIDED_FILTER and rows.timed:
+            run.verdicts.add(flow_from(ahead, Breach.SAVED, related))
+    for mark in cells.marks:
+        if isinstance(mark, Learned) and mark.cause in (Cause.FIT, Cause.STATISTIC) and reaches(mark.rows, rows):
+            is_side = rows.is_test_side and not mark.rows.is_test_side
+            if is_side or (rows.timed and mark.cause is Cause.FIT and not mark.rows.has_complement):
+                run.verdicts.add(flow_from(mark, Breach.SAVED, related))

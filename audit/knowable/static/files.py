@@ -17,7 +17,8 @@ MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_
 def file_name(value: Value | None) -> str | None:
     text = value.value if isinstance(value, Const) else value.text if isinstance(value, Data) else None
     name = PureWindowsPath(text).name if isinstance(text, str) else ""
-    return name if re.fullmatch(r"[^.]+\..+", name) else None
+    name = name.lstrip("?")
+    return name if re.fullmatch(r"[^.?]+\.[^?]+", name) else None
 
 
 def load(call: Invocation) -> Value:

@@ -1,10 +1,11 @@
 """Reading part of a value: rows by position, label or mask, and columns by name or position."""
 
 import ast
+from math import inf
 
 from knowable.flows import Cause
 from knowable.static import arithmetic, names
-from knowable.static.cells import DROPPED, NOTHING, SOME, UNNAMED, Ahead, Cells, Column, Role, Scored, Stake, merge
+from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Column, Role, Scored, Stake, merge
 from knowable.static.combining import as_data, combine, join, linear, marks_of
 from knowable.static.linear import ZERO, Linear
 from knowable.static.rows import Kind, Rows, Step
@@ -38,7 +39,7 @@ def column_key(value: Value) -> str:
     if isinstance(value, Const):
         return str(value.value)
     if isinstance(value, Data):
-        value.key = value.key or f"?{id(value)}"
+        value.key = value.key or value.text or f"?{id(value)}"
         return value.key
     return f"?{id(value)}"
 
@@ -136,7 +137,7 @@ def select(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Data:
     row_key, column_part = split_key(key, how, node)
     if data.rows is not None and data.rows.single and row_key is not None and not _names_columns(row_key):
         return pick_columns(data, row_key) if isinstance(row_key, Const | Slice) else data.marked(marks_of([key]))
-    if row_key is None and isinstance(key, Data) and not key.is_text and _is_array(data):
+    if row_key is None and isinstance(key, Data) and not key.text and _is_array(data):
         row_key, column_part = key, None
     result = data if column_part is None else pick_columns(data, column_part)
     if row_key is None:
@@ -149,8 +150,8 @@ def pick_columns(data: Data, key: Value) -> Data:
         return data.column(key.value)
     if isinstance(key, Items) and not any(isinstance(item, Const) and linear(item) for item in key.items):
         return _listed_columns(data, key).marked(marks_of(key.items))
-    if isinstance(key, Data) and key.key in data.columns:
-        return data.column(key.key or "")
+    if isinstance(key, Data) and column_key(key) in data.columns:
+        return data.column(column_key(key))
     if data.name is not None and not data.columns:
         return data.marked(marks_of([key])).copy()
     last = _appended_column(data)
@@ -189,7 +190,7 @@ def _listed_columns(data: Data, key: Items) -> Data:
     for item in key.items:
         if isinstance(item, OtherColumns):
             rest = merge(rest, some_columns(data.like(data.cells)).cells)
-        elif isinstance(item, Const) or (isinstance(item, Data) and item.key in data.columns):
+        elif isinstance(item, Const) or (isinstance(item, Data) and column_key(item) in data.columns):
             name = column_key(item)
             columns[name] = data.cells_of(name)
         else:
@@ -204,7 +205,7 @@ def drop_columns(data: Data, key: Value) -> Data:
     result = data.copy()
     unsure = isinstance(key, Items) and not key.exact
     for item in listed:
-        if isinstance(item, Const) or (isinstance(item, Data) and item.key in data.columns):
+        if isinstance(item, Const) or (isinstance(item, Data) and column_key(item) in data.columns):
             result.columns[column_key(item)] = DROPPED
         else:
             unsure = True
@@ -232,9 +233,9 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         how == "iloc" and isinstance(key, Data) and key.rows is None and key.selects is None
     ):
         at = at or run.number(key)
-        if data.bar_by_bar:
-            at = at.plus(run.symbol("bar") if not run.loops else Linear.of(run.loops[0]))
-        result = _peeked(run, data.on(rows.base.row(rows.position(at))), at, node)
+        if rows.root.bar_by_bar:
+            return _from_present(run, data, rows, at, node)
+        result = _peeked(run, data.on(rows.at(at)), at, node)
         result.labelled = False
     elif isinstance(key, Const):
         step = Step(Kind.RANGE, "time", lo=arithmetic.label(run, key), hi=arithmetic.label(run, key, inclusive=True))
@@ -245,6 +246,13 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         result.selects = (*data.selects, _range(run, key))
     note_cut(run, result, node)
     return result
+
+
+def _from_present(run: Run, data: Data, rows: Rows, at: Linear, node: ast.expr) -> Data:
+    later = at.nominal() or 0
+    result = data.mapped(lambda cells: cells.advanced(later)).on(rows.moment())
+    peek = Ahead(Cause.FORWARD_OFFSET, ast.unparse(node), run.place(node), later, rows)
+    return result.marked([peek]) if later > 0 else result
 
 
 def note_cut(run: Run, data: Data, node: ast.expr) -> None:
@@ -263,11 +271,10 @@ def _is_date(bound: Value | None) -> bool:
 
 
 def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.expr) -> Data:
+    if linear(key.step) == Linear(-1) and not (key.lower or key.upper):
+        return reversed_rows(data, rows)
     if key.step is not None:
-        result = data.on(rows.opaque() if linear(key.step) != Linear(-1) or key.lower or key.upper else rows)
-        result = result.mapped(Cells.unaligned)
-        result.grid = object()
-        return result
+        return data.on(rows.opaque()).mapped(Cells.unaligned)
     dated = _is_date(key.lower) or _is_date(key.upper)
     if dated or (how == "loc" and not any(linear(bound) for bound in (key.lower, key.upper))):
         lo = key.lower and arithmetic.label(run, key.lower)
@@ -279,6 +286,18 @@ def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.ex
     stop = step.hi.moved(1) if step.hi and how == "loc" else step.hi
     result = data.on(rows.slice(step.lo, stop)).marked(marks_of([key]) if not rows.loops else frozenset())
     return _peeked(run, result, stop.moved(-1), node) if stop else result
+
+
+def reversed_rows(data: Data, rows: Rows) -> Data:
+    """A trailing window over rows that are turned round and then back again has read later rows."""
+    if rows.kind is not Kind.REVERSED or rows.parent is None:
+        return data.on(rows.take(Step(Kind.REVERSED)))
+
+    def turned(cells: Cells) -> Cells:
+        waiting = [mark for mark in cells.marks if isinstance(mark, Ahead) and mark.rows is rows and mark.lead == -inf]
+        return cells.marked(*(mark._replace(lead=inf, rows=rows.in_order()) for mark in waiting))
+
+    return data.mapped(turned).on(rows.parent)
 
 
 def _peeked(run: Run, data: Data, index: Linear, node: ast.expr) -> Data:
@@ -311,6 +330,8 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
     else:
         rows = rows.opaque()
     result = data.on(rows)
+    if mask.rows is None and mask.trail and rows.parent:
+        rows.place = rows.place or mask.trail[0]
     if rows.kind is Kind.FILTER:
         result.grid = rows
     flat = mask.flat

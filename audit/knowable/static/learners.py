@@ -4,13 +4,16 @@ import ast
 from math import inf
 
 from knowable.behaviour import Arg, Does
-from knowable.flows import Cause, Flow
+from knowable.flows import Cause, Flow, Place
 from knowable.static import decisions, indexing, learning
 from knowable.static.cells import NOTHING, Ahead, Cells, Fit, Learned, Predicted, Role
 from knowable.static.combining import as_data, flattened, marks_of
-from knowable.static.rows import Blame, Kind, Rows, Step
+from knowable.static.labels import label_faults
+from knowable.static.linear import Linear
+from knowable.static.rows import Blame, Kind, Rows, Step, within
 from knowable.static.run import Invocation, Run
 from knowable.static.values import NONE, Const, Data, Entries, Instance, Items, Lazy, Model, Value, constant
+from knowable.static.verdicts import Evaluation
 
 FEATURE_KEYWORDS = ("X", "x", "data", "df", "exog", "raw_documents")
 EVALUATION_KEYWORDS = ("eval_set", "validation_data", "valid_sets", "evals")
@@ -43,7 +46,7 @@ def construct(call: Invocation) -> Value:
         return model
     model.marks = frozenset(mark for mark in marks_of(given) if isinstance(mark, Learned))
     model.stops_early = _stops_early(call.kwargs)
-    model.folds = call.get(entry.folds)
+    model.folds, model.place = call.get(entry.folds), call.place
     if entry.does is Does.FOLDS:
         if "n_folds" in call.kwargs or "n_iter" in call.kwargs:  # in old versions, the object is itself the iterator
             model.blame = call.blame()
@@ -80,6 +83,8 @@ def _inputs(call: Invocation) -> tuple[Data | None, Data | None]:
         return None, None
     data = as_data(features)
     if data.rows is None and call.entry.does in (Does.FIT, Does.FIT_TRANSFORM):
+        if data.selects is not None:
+            return data.on(as_data(labels).rows), as_data(labels)  # a count of the rows, as in a fitted trend
         data.rows = Rows()  # whatever is fitted on has rows, such as a table of aggregates
         if isinstance(features, Items):
             features.stream = data
@@ -170,9 +175,7 @@ def _with_settings(model: Model) -> Fit | None:
     made = model.fit
     if made is None or model.marks <= made.features.marks:
         return made
-    chosen = Fit(made.subject, made.place, made.rows, made.features, made.labels)
-    chosen.__dict__.update(made.__dict__, features=made.features.marked(*model.marks))
-    return chosen
+    return made.but(features=made.features.marked(*model.marks))
 
 
 def forecast(call: Invocation) -> Value:
@@ -192,10 +195,16 @@ def evaluate(call: Invocation) -> Value:
 def score(call: Invocation) -> Value:
     given = [as_data(value) for value in (*call.args[:2], *call.kwargs.values()) if not isinstance(value, Const)]
     for data in given:
-        if any(isinstance(mark, Predicted) for mark in data.flat.marks):
+        if predicted := next((mark for mark in data.flat.marks if isinstance(mark, Predicted)), None):
+            actual = next((each.rows for each in given if each.rows), None)
+            if data.rows is None and actual and decisions.is_meant_as_test(predicted.fit, actual):
+                data = data.on(actual)
+            elif data.rows is None and actual:
+                call.run.verdicts.evaluations.append(Evaluation(predicted.fit, actual, scored=True))
             return decisions.check_score(call.run, data, call.place, f"{call.name}()")
     guess, outcome = as_data(call.get(call.entry.data)), as_data(call.get(call.entry.labels))
-    decisions.check_baseline(call.run, guess, outcome, call.place)
+    for flow in decisions.check_baseline(call.run, guess, outcome, call.place):
+        call.run.verdicts.add(flow)
     return Data()
 
 
@@ -214,7 +223,8 @@ def _sides(run: Run, folds: Value | None, blame: Blame | None) -> tuple[Step, St
 
 def folds_of(run: Run, splitter: Value) -> Lazy:
     sides = _sides(run, splitter, None)
-    return Lazy(lambda _: Items(map(_row_numbers, sides)))
+    place = splitter.place if isinstance(splitter, Model) else None
+    return Lazy(lambda _: Items(_row_numbers(side, place) for side in sides))
 
 
 def split(call: Invocation) -> Value:
@@ -222,8 +232,7 @@ def split(call: Invocation) -> Value:
     if call.receiver is not None:
         return folds_of(run, call.receiver)
     if constant(call.get(call.entry.shuffle)) is False:
-        sizes = (call.option("test_size"), call.option("train_size"))
-        cut = run.symbol(("cut", *sizes))
+        cut = _cut(call)
         sides = Step(Kind.RANGE, hi=cut), Step(Kind.RANGE, lo=cut)
     else:
         key = call.blame() if constant(call.get(call.entry.shuffle)) is True else object()
@@ -236,6 +245,17 @@ def split(call: Invocation) -> Value:
     for value in call.args[:1] if call.entry.data else call.args:
         results += (_side_of(run, value, side, call.node) for side in sides)
     return Items(results)
+
+
+def _cut(call: Invocation) -> Linear:
+    """Where an unshuffled split divides its rows."""
+    size = (as_data(call.subject).rows or Rows()).size
+    for name, default in (("train_size", None), ("test_size", 0.25)):
+        share = call.option(name, default=default)
+        if isinstance(share, int | float):
+            count = Linear(share) if share >= 1 else size.times(share)
+            return count if name == "train_size" else size.minus(count)
+    return call.run.symbol((size, call.run.number(call.kwargs.get("test_size", NONE))))
 
 
 def _side_of(run: Run, value: Value, side: Step, node: ast.expr) -> Value:
@@ -252,9 +272,9 @@ def _side_of(run: Run, value: Value, side: Step, node: ast.expr) -> Value:
     return result
 
 
-def _row_numbers(side: Step) -> Data:
+def _row_numbers(side: Step, place: Place | None = None) -> Data:
     numbers = Data()
-    numbers.selects = (side,)
+    numbers.selects, numbers.trail = (side,), (place,) if place else ()
     return numbers
 
 
@@ -274,6 +294,7 @@ def _cross_validated(
         return Data()
     name = model.name if tunes else call.name
     train, test = _sides(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
+    rows.take(train).place = folds.place if isinstance(folds, Model) else call.place
     outer, verdicts = run.verdicts.proviso, run.verdicts
     if tunes:  # a search whose winner is then used on other rows only tunes
         verdicts.proviso = lambda: not verdicts.tested_beyond(rows)
@@ -281,11 +302,11 @@ def _cross_validated(
         on_train = labels and labels.on(labels.rows and labels.rows.take(train))
         made = learning.fitted(run, model.name, call.place, data.on(rows.take(train)), on_train, model.marks)
         if labels is not None:
-            made.faults = list(decisions.label_faults(data, made.labels, call.place))
+            made.faults = list(label_faults(data, made.labels, call.place))
         predicted = learning.predict(run, made, data.on(rows.take(test)), call.place)
     finally:
         verdicts.proviso = outer
-    verdicts.evaluations.append(decisions.Evaluation(made, rows.take(test), scored=True))
+    verdicts.evaluations.append(Evaluation(made, rows.take(test), scored=True))
     return predicted.on(rows) if call.name == "cross_val_predict" else Data()
 
 
@@ -312,12 +333,10 @@ def attribute(model: Model, name: str) -> Value:
     if name in ("coef_", "params"):
         return learning.coefficients(made)
     learned = learning.learned_by(made, Cause.SELECTION if model.does is Does.SEARCH else Cause.FIT)
-    if name in ("labels_", "resid", "fittedvalues", "embedding_"):
+    if name in ("labels_", "resid", "fittedvalues", "embedding_", "states") or name.startswith("smoothed"):
         result = Data(made.rows, learned.cells)
         result.grid = made.grid
         return result
-    if name.startswith("smoothed") or name == "states":
-        return Data(made.rows, learned.cells)
     return learned
 
 
@@ -347,6 +366,6 @@ def fed(run: Run, feed: Value, node: ast.expr) -> Data:
     if side is not None and side.parent is not None:
         use = (decisions.noted(run.place(node), "the model is run here"),)
         for mark in data.cells.marks:
-            if isinstance(mark, Learned) and decisions.within(side.parent, mark.rows):
+            if isinstance(mark, Learned) and within(side.parent, mark.rows):
                 run.verdicts.add(Flow(mark.cause, decisions.breach_on(side), mark.subject, mark.place, use))
     return Data(rows and rows.opaque(), data.cells.without(Learned).unaligned())

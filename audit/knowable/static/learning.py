@@ -2,11 +2,10 @@
 
 from math import inf
 
-from knowable.flows import Breach, Cause, Flow, Place
+from knowable.flows import Cause, Place
 from knowable.static import decisions
 from knowable.static.cells import (
     NOTHING,
-    Ahead,
     Cells,
     Coefficients,
     Fit,
@@ -18,11 +17,10 @@ from knowable.static.cells import (
     Stake,
 )
 from knowable.static.combining import as_element, flattened, seen_from
-from knowable.static.rows import Rows
+from knowable.static.labels import label_faults
+from knowable.static.rows import Kind, Rows, Step
 from knowable.static.run import Run
 from knowable.static.values import Data
-
-MOST_CALLERS = 3
 
 
 def as_features(cells: Cells) -> Cells:
@@ -32,7 +30,7 @@ def as_features(cells: Cells) -> Cells:
     learned = []
     for mark in cells.marks:
         if isinstance(mark, Predicted):
-            learned.append(Learned(Cause.FIT, mark.fit.subject, mark.fit.place, mark.fit.rows))
+            learned.append(Learned(Cause.FIT, mark.fit.subject, mark.fit.place, mark.fit.rows, mark.fit.context))
         elif isinstance(mark, Stake):
             mark.is_indicator = True
     return cells.without(Predicted, Stake).marked(*learned)
@@ -50,22 +48,10 @@ def fitted(run: Run, subject: str, place: Place, features: Data, labels: Data | 
     fit.grid = features.grid
     lead = outcome.lead
     fit.horizon = lead if lead is not None and lead < inf else 0
-    callers = [run.place(node, site) for site, node in run.callers[:MOST_CALLERS] if hasattr(node, "lineno")]
-    fit.context = (*decisions.cut(rows, "training"), *(decisions.noted(each, "called here") for each in callers))
-    if labels is not None and labels.flat is not features.flat:
-        fit.faults = list(decisions.label_faults(features, outcome, place))
-    if lead is not None and rows.timed and not fit.faults:
-        _check_peeks(fit, features.flat, outcome, lead)
+    fit.context = (*decisions.cut(rows, "training"), *decisions.trail(features)[-2:], *run.context())
+    if labels is not None and labels is not features:
+        fit.faults = list(label_faults(features, outcome, place))
     return fit
-
-
-def _check_peeks(fit: Fit, features: Cells, labels: Cells, due: float) -> None:
-    """In bare arrays a peek moves the row with it, and shows only as a feature that is no earlier than its label."""
-    latest = max((lead for column, lead in features.reads.items() if column in labels.reads), default=-inf)
-    for mark in features.marks:
-        if isinstance(mark, Ahead) and mark.lead == 0 and latest >= due and mark.rows.root is fit.rows.root:
-            fitted_here = decisions.noted(fit.place, "the model is fitted here")
-            fit.faults.append(Flow(mark.cause, Breach.FUTURE, mark.subject, mark.place, (fitted_here,)))
 
 
 def predict(run: Run, fit: Fit | None, data: Data, place: Place, *, by_hand: bool = False) -> Data:
@@ -79,7 +65,7 @@ def predict(run: Run, fit: Fit | None, data: Data, place: Place, *, by_hand: boo
     if fit is None or not decisions.trained_on(fit, rows, data):
         if not by_hand or (fit and fit.rows.root is rows.root):
             decisions.check_prediction(run, fit, data, place)
-        cells = cells.without(Learned, Ahead) if fit else cells
+        cells = cells.without(Learned) if fit else cells
     fit = fit or Fit("the model", place, Rows(), NOTHING, NOTHING)
     cells = cells.without(Scored, Coefficients).marked(Predicted(fit, rows), *choices)
     result = data.like(Cells(cells.marks, cells.reads, Role.NONE if by_hand else Role.SIGNAL))
@@ -90,22 +76,27 @@ def predict(run: Run, fit: Fit | None, data: Data, place: Place, *, by_hand: boo
 def learned_by(fit: Fit, cause: Cause = Cause.FIT) -> Data:
     """Something that a fit found out, such as its coefficients or its best parameters."""
     inherited = (mark for mark in fit.features.marks if isinstance(mark, Learned))
-    return Data(None, NOTHING.marked(Learned(cause, fit.subject, fit.place, fit.rows), *inherited))
+    return Data(None, NOTHING.marked(Learned(cause, fit.subject, fit.place, fit.rows, fit.context), *inherited))
 
 
 def coefficients(fit: Fit) -> Data:
-    by_hand = Fit(fit.subject, fit.place, fit.rows, fit.features, fit.labels)
-    by_hand.__dict__.update(fit.__dict__, by_hand=True)
     made = learned_by(fit)
-    made.cells = made.cells.marked(Coefficients(by_hand))
+    made.cells = made.cells.marked(Coefficients(fit.but(by_hand=True)))
     return made
 
 
 def forecast(run: Run, fit: Fit, place: Place) -> Data:
     """The rows that follow those that a model was given."""
     rows = fit.rows
+    if rows.kind is Kind.RANGE and rows.parent and rows.step.key and rows.step.hi:
+        return predict(
+            run,
+            fit,
+            Data(rows.parent.take(Step(Kind.RANGE, rows.step.key, lo=rows.step.hi)), fit.features.unaligned()),
+            place,
+        )
     if not rows.positional or rows.step.hi is None:
-        return Data(None, Cells(frozenset(mark for mark in fit.features.marks if isinstance(mark, Learned))))
+        return Data(None, NOTHING.marked(Predicted(fit, rows)))  # its rows will be those that it is compared with
     later = rows.base.row(rows.stop) if rows.loops else rows.base.between(rows.stop, rows.base.size)
     known = as_element(Data(later, fit.features.unaligned()))
     known.grid = fit.grid

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from knowable.behaviour import Call, Does
 from knowable.static import (
     applying,
-    decisions,
     files,
     indexing,
     learners,
@@ -15,6 +14,7 @@ from knowable.static import (
     plain,
     polars_frames,
     timing,
+    trading,
 )
 from knowable.static.cells import NOTHING, Cells, Learned, Role
 from knowable.static.combining import as_data, marks_of
@@ -56,7 +56,7 @@ def trade(call: Invocation) -> Value:
     signals = [as_data(value) for value in (*call.args[call.name.startswith("from_") :], *call.kwargs.values())]
     for signal in (*signals, call.run.condition()):
         if signal is not None:
-            decisions.check_order(call.run, signal, call.place)
+            trading.check_order(call.run, signal, call.place)
     return unknown()
 
 
@@ -121,6 +121,9 @@ def function(run: Run, callee: Library, args: list[Value], kwargs: dict[str, Val
         return expr
     if entry is None and callee.package in ("scipy", "math", "cupy", "jax"):
         entry = run.table.get(f"numpy.{name}")
+    if entry is None and callee.package not in run.packages and len(name) > 8:
+        # Ports and copies of a library keep its longer names: cuml, dask_ml, a vendored `coint_johansen`.
+        entry = run.table.get(f"sklearn.{name}") or run.table.get(f"statsmodels.{name}")
     if entry is None and callee.package in INDICATORS:
         entry = Call(Does.PREFIX)
     if entry is None:

@@ -21,8 +21,10 @@ def listed(iterable: Value, most: int) -> list[Value] | None:
         return list(iterable.items) if iterable.items or iterable.exact else None
     if isinstance(iterable, Count) and not iterable.start.terms and not iterable.stop.terms:
         start, stop = int(iterable.start.constant), int(iterable.stop.constant)
-        if stop - start <= min(most, MOST_UNROLLED):
-            return [Const(each) for each in range(start, stop)]
+        stride = iterable.stride or Linear(1)
+        numbers = range(start, stop, max(1, int(stride.constant)))
+        if not stride.terms and len(numbers) <= min(most, MOST_UNROLLED):
+            return [Const(each) for each in numbers]
     return None
 
 
@@ -51,7 +53,7 @@ def element(iterable: Value, steps: Linear) -> Value:
         return Items([Data(), data.on(rows.opaque())])
     if rows is None:
         return data.copy()
-    made = data.on(rows.base.row(rows.start.plus(steps)))
+    made = data.on(rows.at(steps))
     made.labelled = False
     if data.cells.role in (Role.TIME, Role.PERIOD) and data.selects is None:
         made.number = rows.start.plus(steps) if not rows.root.real else None
@@ -90,6 +92,8 @@ def iterate(run: Run, iterable: Value, body: Callable[[Value], bool], most: int 
     step = Symbol("step")
     run.starts[step] = iterable.start if isinstance(iterable, Count) else ZERO
     run.lengths[step] = length(iterable)
+    if isinstance(iterable, Count) and iterable.stride:
+        run.strided.add(step)
     run.loops.append(step)
     try:
         body(element(iterable, Linear.of(step)))

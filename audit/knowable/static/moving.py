@@ -1,6 +1,8 @@
 """Library calls that copy, select, reshape and join rows."""
 
 import ast
+import re
+from itertools import permutations
 from math import inf
 
 from knowable.behaviour import Arg
@@ -8,7 +10,7 @@ from knowable.flows import Cause
 from knowable.static import arithmetic, indexing, names, storing
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge, merge_all
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of, seen_from
-from knowable.static.rows import Blame, Kind, Rows, Step, union
+from knowable.static.rows import MOST_PARTS, Blame, Kind, Rows, Step, union, within
 from knowable.static.run import Invocation
 from knowable.static.values import NONE, Const, Data, Entries, Items, Slice, Value, constant, unknown
 
@@ -25,6 +27,9 @@ COMPARISONS: dict[str, arithmetic.Operator] = {
     **{"gt": ast.Gt, "ge": ast.GtE, "lt": ast.Lt, "le": ast.LtE, "eq": ast.Eq, "ne": ast.NotEq},
     **{"greater": ast.Gt, "less": ast.Lt, "equal": ast.Eq},
 }
+
+QUERY = re.compile(r"""\s*(\w+)\s*([<>]=?|[=!]=)\s*(@\w+|-?\d{1,15}(?:\.\d+)?|'[^']*'|"[^"]*")\s*""")
+QUERY_OPERATORS = dict(zip((">", ">=", "<", "<=", "==", "!="), COMPARISONS.values(), strict=False))
 
 
 def is_time(data: Data, key: Value | None) -> bool:
@@ -205,15 +210,34 @@ def select(call: Invocation) -> Value:
         return data.marked(marks_of(call.others)).copy()
     if name in ("head", "tail", "limit", "slice"):
         return indexing.pick_rows(run, data, _end(call, first), "iloc", call.node)
+    if name == "query" and (condition := _query(call, data, first)):
+        return indexing.pick_rows(run, data, condition, "loc", call.node)
     if name in ("take", "gather", "filter") and first is not None:
         return indexing.pick_rows(run, data, first, "iloc", call.node)
     if name in ("sort_values", "sort_index", "sort"):
-        return _sorted(data, rows, first, by_index=name == "sort_index")
+        return _sorted(call, data, rows, first)
+    if name in ("reverse", "flip", "flipud", "reversed"):
+        return indexing.reversed_rows(data, rows)
     result = data.copy()
     result.grid = object()
     if name not in ("dropna", "drop_nulls", "drop_nans", "drop_duplicates", "unique"):
         result.rows = rows.take(Step(Kind.FILTER, result.grid))
+    elif name in ("drop_duplicates", "unique") and rows.kind is Kind.COPIES:
+        result.rows = rows.parent
     return result
+
+
+def _query(call: Invocation, data: Data, text: Value | None) -> Value | None:
+    """The mask of a query that makes one comparison of a column with a literal or a variable."""
+    found = QUERY.fullmatch(str(constant(text)))
+    if not found:
+        return None
+    name, op, bound = found.groups()
+    if bound.startswith("@"):
+        value = call.run.scope.find(bound[1:]) or Data()
+    else:
+        value = Const(bound[1:-1] if bound[0] in "'\"" else float(bound))
+    return arithmetic.compare(call.run, QUERY_OPERATORS[op], data.column(name), value, call.node)
 
 
 def _end(call: Invocation, first: Value | None) -> Slice:
@@ -226,13 +250,16 @@ def _end(call: Invocation, first: Value | None) -> Slice:
     return Slice(None, count)
 
 
-def _sorted(data: Data, rows: Rows, key: Value | None, *, by_index: bool) -> Data:
-    if is_time(data, key):
+def _sorted(call: Invocation, data: Data, rows: Rows, key: Value | None) -> Data:
+    by_time = is_time(data, key) or (call.name == "sort_index" and rows.timed)
+    descending = call.option("ascending") is False or call.option("descending") is True
+    if by_time:
         rows.mark_timed()
-    result = data.on(rows.in_order())
-    if rows.parts and not by_index:  # the parts are interleaved, so positions no longer tell them apart
-        result.rows = rows.take(Step(Kind.SHUFFLED))
-    return result
+        if descending:
+            return data.on(rows.in_order().take(Step(Kind.REVERSED, key=True)))
+    if rows.parts and call.name != "sort_index":  # the parts are interleaved, so positions no longer tell them apart
+        return data.on(rows.take(Step(Kind.SHUFFLED)))
+    return data.on(rows.in_order())
 
 
 def _dropped(call: Invocation, data: Data) -> Data:
@@ -265,7 +292,11 @@ def _sampled(call: Invocation, data: Data) -> Value:
         whole = call.option("frac") == 1 or call.option("fraction") == 1
         replace = call.option("replace") is True or call.option("with_replacement") is True
         kind = Kind.COPIES if replace else Kind.SHUFFLED if whole else Kind.SIDE
-        return data.on(data.rows and data.rows.take(Step(kind, blame)))
+        share = call.option("frac") or call.option("fraction")
+        held_out = kind is Kind.SIDE and isinstance(share, float) and share < 0.5
+        result = data.on(data.rows and data.rows.take(Step(kind, blame, side=not held_out)))
+        indexing.note_cut(call.run, result, call.node)
+        return result
     step = Step(Kind.SHUFFLED, blame)
     results = []
     for value in call.args:
@@ -352,9 +383,8 @@ def stacked(pieces: list[Value], blame: Blame) -> Data:
         return result
     all_rows = tuple(part.rows for part in held if part.rows)
     rows = union(all_rows)
-    if len(set(all_rows)) < len(all_rows) and all(part.cells is held[0].cells for part in held):
-        if len({id(part) for part in held}) < len(held):
-            rows = rows.take(Step(Kind.COPIES, blame))
+    if any(_repeats(a, b) for a, b in permutations(held[:MOST_PARTS], 2)):
+        rows = rows.take(Step(Kind.COPIES, blame))
     named = dict.fromkeys(name for part in held for name in part.columns)
     columns = {}
     for name in named:
@@ -365,6 +395,14 @@ def stacked(pieces: list[Value], blame: Blame) -> Data:
     result = held[0].like(merge_all(part.cells for part in parts), columns)
     result.rows, result.grid = rows, None if rows.parts else held[0].grid
     return result
+
+
+def _repeats(a: Data, b: Data) -> bool:
+    """Whether one part holds rows of another over again, rather than other columns of them."""
+    if a.rows is None or b.rows is None or a.in_loop or b.in_loop or not within(a.rows, b.rows):
+        return False
+    own, other = (frozenset(column for column in part.flat.reads if not column.source.generated) for part in (a, b))
+    return bool(own) and own == other and a.rows.kind is not Kind.OPAQUE and (a.rows is b.rows or a.rows.root.real)
 
 
 def join(call: Invocation) -> Value:

@@ -15,7 +15,7 @@ _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?(?:[ T].*)?)?")
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[^a-z]", "", name.lower())
+    return re.sub(r"[^a-z]", "", name.partition(":")[0].lower())
 
 
 @lru_cache(maxsize=4096)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from knowable.behaviour import Arg
 from knowable.static import arithmetic, decisions, indexing, loops, storing, timing
-from knowable.static.cells import Role
+from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine_all, flattened, linear
-from knowable.static.linear import ZERO
+from knowable.static.linear import ZERO, Linear
 from knowable.static.run import Invocation, Run
 from knowable.static.targets import set_attribute
 from knowable.static.values import (
@@ -44,7 +44,7 @@ def count(call: Invocation) -> Value:
         return Count(ZERO, bounds[0])
     if len(bounds) > 2 and (bounds[2].extent() or 0) < 0:
         return Count(bounds[1].moved(1), bounds[0].moved(1))
-    return Count(bounds[0], bounds[1])
+    return Count(bounds[0], bounds[1], bounds[2] if len(bounds) > 2 and bounds[2] != Linear(1) else None)
 
 
 def row_numbers(call: Invocation) -> Value:
@@ -115,10 +115,12 @@ def extreme(call: Invocation) -> Value:
         # `min(i + step, len(rows))` and `max(0, i - size)` only keep an index in range.
         result.number = next((at for value in call.args if (at := linear(value)) and at.has("step")), None)
         return result
-    if isinstance(subject, Data) or (isinstance(subject, Items) and subject.stream):
+    if key is None and (isinstance(subject, Data) or (isinstance(subject, Items) and subject.stream)):
         return timing.reduce(call) if call.name != "sorted" else as_data(subject).copy()
     item = loops.any_element(run, subject)
     ranked = run.call(key, [item], {}, call.node) if key else item
+    if isinstance(item, Data) and item.in_loop:
+        item = item.mapped(Cells.unaligned).on(None)
     with run.deciding(flattened(as_data(ranked)).mapped(decisions.chosen)):
         if not run.conditions and call.name == "sorted":
             return subject
@@ -234,6 +236,8 @@ def list_method(run: Run, items: Items, name: str, args: list[Value], node: ast.
         return _without(items, first.items if isinstance(first, Items) else [first])
     elif name in ("copy", "tolist", "to_list") and not items.stream:
         return Items(items.items, exact=items.exact)
+    elif name == "get_loc":
+        return first
     elif name == "index":
         return Data(None, decisions.chosen(as_data(first).flat).unaligned())
     elif name in ("pop", "popleft"):
@@ -294,4 +298,4 @@ def text_method(text: object, name: str, args: list[Value]) -> Value:
         except (TypeError, ValueError):
             return Data()
         return Items(map(Const, result)) if name == "split" else Const(result)
-    return arithmetic.text_ending(text.rpartition("}")[2] if name == "format" else None)
+    return arithmetic.formatted(text) if name == "format" else arithmetic.some_text()

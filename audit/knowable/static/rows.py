@@ -25,6 +25,7 @@ class Kind(Enum):
     SIDE = auto()  # one side of a random split
     FILTER = auto()  # the rows where a condition holds, or those where it does not
     SHUFFLED = auto()
+    REVERSED = auto()  # its key is True when that is known to put the newest row first
     COPIES = auto()
     PERIODS = auto()  # one row for each calendar period
     MOMENT = auto()  # any one row, or one timestamp of a panel
@@ -61,6 +62,8 @@ class Rows:
     generated = False
     parts: tuple[Rows, ...] = ()
     place: Place | None = None  # where the script first took them
+    walked: Rows | None = None  # what a loop took these rows from
+    bar_by_bar = False  # backtrader's lines, where [0] is the present
     _timed = False
 
     def __init__(self, parent: Rows | None = None, step: Step = Step(Kind.SOURCE)) -> None:  # noqa: B008
@@ -94,7 +97,7 @@ class Rows:
                 self._size = ZERO
                 for part in self.parts:
                     self._size = self._size.plus(part.size)
-            elif self.parent and self.kind is Kind.SHUFFLED:
+            elif self.parent and self.kind in (Kind.SHUFFLED, Kind.REVERSED):
                 self._size = self.parent.size
             else:
                 self._size = Linear.of(Symbol("size"))
@@ -131,7 +134,15 @@ class Rows:
     def slice(self, lo: Linear | None, hi: Linear | None) -> Rows:
         start = self.start if lo is None else self.position(lo)
         stop = self.stop if hi is None else self.position(hi)
-        return self._parts_between(start, stop) or self.base.between(start, stop)
+        return self._parts_between(start, stop) or self._from(self.base.between(start, stop))
+
+    def at(self, index: Linear) -> Rows:
+        return self._from(self.base.row(self.position(index)))
+
+    def _from(self, part: Rows) -> Rows:
+        if part.loops:
+            part.walked = self.outside_loops()
+        return part
 
     def position(self, index: Linear) -> Linear:
         extent = index.extent()
@@ -170,11 +181,11 @@ class Rows:
         return self._child(Step(Kind.OPAQUE, object()))
 
     def in_order(self) -> Rows:
-        return self.parent if self.kind is Kind.SHUFFLED and self.parent else self
+        return self.parent if self.kind in (Kind.SHUFFLED, Kind.REVERSED) and self.parent else self
 
     def outside_loops(self) -> Rows:
         """All the rows that a loop walks over."""
-        return next(rows for rows in reversed(self.path) if not rows.loops)
+        return next((rows.walked or rows for rows in reversed(self.path) if rows.walked or not rows.loops), self)
 
     @property
     def is_trim(self) -> bool:
@@ -187,6 +198,18 @@ class Rows:
     def has_complement(self) -> bool:
         """Whether the script also took the other side of this selection."""
         return self.parent is not None and self.step.opposite() in self.parent.children
+
+    @property
+    def reversal(self) -> Rows | None:
+        return next((rows for rows in self.path if rows.kind is Kind.REVERSED), None)
+
+    @property
+    def is_tail(self) -> bool:
+        """Whether these are the last share of a table, or its rows from some date on."""
+        start = self.step.lo
+        if self.kind is not Kind.RANGE or start is None or self.step.hi is not None:
+            return False
+        return self.step.key == "time" or (self.positional and not self.is_trim and self.timed and not self.single)
 
     @property
     def is_test_side(self) -> bool:
@@ -229,7 +252,7 @@ def fork(a: Rows, b: Rows) -> int:
 
 def _spread(path: tuple[Rows, ...]) -> bool:
     """Whether these steps keep rows from every part of what they start with."""
-    kinds = (Kind.SIDE, Kind.SHUFFLED, Kind.COPIES, Kind.PERIODS, Kind.MOMENT)
+    kinds = (Kind.SIDE, Kind.SHUFFLED, Kind.REVERSED, Kind.COPIES, Kind.PERIODS, Kind.MOMENT)
     return all(
         rows.kind in kinds or rows.is_trim or (rows.positional and rows.base.kind is Kind.SHUFFLED) for rows in path
     )
@@ -290,7 +313,7 @@ def within(inner: Rows, outer: Rows) -> bool:
 
 
 def _whole(path: tuple[Rows, ...]) -> bool:
-    return all(rows.kind in (Kind.SHUFFLED, Kind.COPIES) for rows in path)
+    return all(rows.kind in (Kind.SHUFFLED, Kind.REVERSED, Kind.COPIES) for rows in path)
 
 
 def copied(rows: Rows) -> Blame | None:

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 from knowable.behaviour import Arg, Call, Table
 from knowable.flows import Cause, Place
 from knowable.sources import Project, Source
-from knowable.static.cells import Cells, Column, Learned, Role
+from knowable.static.cells import Ahead, Cells, Column, Learned, Role
 from knowable.static.combining import as_element, combine, combine_all, flattened, linear
 from knowable.static.linear import Linear, Symbol
-from knowable.static.rows import Blame
+from knowable.static.rows import Blame, Rows
 from knowable.static.values import (
     Class,
     Const,
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from knowable.ledger.hints import Hints
 
 MOST_STEPS = 60_000  # statements, for one file and all that it calls
+MOST_CALLERS = 3
 LONGEST_SUBJECT = 40
 UNSET: Any = object()
 
@@ -81,6 +82,7 @@ class Run(ABC):
         self.steps_left = MOST_STEPS
         self.loops: list[Symbol] = []  # the loops being run once for all of their steps
         self.starts: dict[Symbol, Linear] = {}
+        self.strided: set[Symbol] = set()  # loops that take more than one row at a step
         self.lengths: dict[Symbol, Linear | None] = {}
         self.conditions: list[Data] = []  # data that decided whether the current statement runs
         self.undo: list[tuple[dict[Any, Any], Hashable, Any]] | None = None
@@ -140,6 +142,11 @@ class Run(ABC):
             line = node.func.end_lineno or line
             column = max(0, (node.func.end_col_offset or 0) - len(node.func.attr))
         return Place(source.path, line, cell, column, node.end_lineno, node.end_col_offset)
+
+    def context(self) -> tuple[Place, ...]:
+        """The innermost calls that led to the current statement."""
+        calls = (self.place(node, site) for site, node in self.callers[-MOST_CALLERS:] if hasattr(node, "lineno"))
+        return tuple(place._replace(note="called from here") for place in calls)[::-1]
 
     def write(self, table: dict[Any, Any], key: Hashable, value: object) -> None:
         """Set a variable, attribute or column, so that a branch can be undone and joined with the other."""
@@ -276,10 +283,17 @@ class Invocation:
     def blame(self, detail: str = "") -> Blame:
         return Blame(f"{self.name}({detail})", self.place)
 
+    def ahead(self, cause: Cause, lead: float, rows: Rows, detail: str = "") -> Ahead:
+        return Ahead(cause, *self.blame(detail), lead, rows, self.run.context())
+
+    def learned(self, cause: Cause, data: Data, subject: str) -> Learned:
+        source = (place._replace(note="from these rows") for place in data.trail[-1:])
+        return Learned(cause, subject, self.place, data.rows or Rows(), (*source, *self.run.context()))
+
     def spelling(self) -> str:
         """The arguments as they were written, if they are short."""
         node = self.node
         if not isinstance(node, ast.Call):
             return ""
-        text = ", ".join(map(ast.unparse, (*node.args, *node.keywords)))
+        text = ", ".join(map(ast.unparse, (*node.args[self.receiver is None :], *node.keywords)))
         return text if len(text) <= LONGEST_SUBJECT else "..."

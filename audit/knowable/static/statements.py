@@ -1,7 +1,7 @@
 """Executing statements, with both arms of a branch that cannot be decided."""
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum, auto
 from typing import Any
 
@@ -10,7 +10,7 @@ from knowable.static.cells import DROPPED, Cells, merge
 from knowable.static.combining import as_data, join
 from knowable.static.run import UNSET, Run
 from knowable.static.targets import assign
-from knowable.static.values import NONE, Count, Data, Items, Lazy, Value
+from knowable.static.values import NONE, Const, Count, Data, Instance, Items, Lazy, Value
 
 
 class Exit(Enum):
@@ -43,6 +43,9 @@ def assignment(run: Run, node: ast.Assign) -> None:
     for target in node.targets:
         if run.loops and _reads_itself(target, node.value):
             value = _running_total(run, value, node.value)
+        elif run.loops and isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+            parts = zip(target.elts, node.value.elts, value.items if isinstance(value, Items) else (), strict=False)
+            value = Items(_running_total(run, v, source) if _reads_itself(t, source) else v for t, source, v in parts)
         assign(run, target, value)
 
 
@@ -169,12 +172,36 @@ def repeat(run: Run, iterable: Value, target: ast.expr | None, body: list[ast.st
         if len(run.loops) == outside:
             leaves = once(element)
             return leaves in (None, Exit.CONTINUE)
+        _forget_constants(run, body)
         _every_step(run, lambda: once(element))
         return False
 
     outside = len(run.loops)
     loops.iterate(run, iterable, step)
     return leaves if leaves in (Exit.RETURN, Exit.RAISE) else None
+
+
+def _assigned(body: list[ast.stmt]) -> Iterator[ast.expr]:
+    for node in body:
+        if isinstance(node, ast.Assign):
+            for target in node.targets:
+                yield from target.elts if isinstance(target, ast.Tuple) else (target,)
+        elif isinstance(node, ast.AugAssign):
+            yield node.target
+        elif isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
+            yield from _assigned(node.body)
+            yield from _assigned(getattr(node, "orelse", []))
+
+
+def _forget_constants(run: Run, body: list[ast.stmt]) -> None:
+    """What a loop assigns has its initial value only at the first step, so tests on it stay open."""
+    for target in _assigned(body):
+        table, name = run.scope.names, getattr(target, "id", "")
+        if isinstance(target, ast.Attribute) and isinstance(target.value, ast.Name):
+            owner = run.scope.find(target.value.id)
+            table, name = owner.attributes if isinstance(owner, Instance) else {}, target.attr
+        if isinstance(table.get(name), Const):
+            run.write(table, name, Data())
 
 
 def _every_step(run: Run, once: Callable[[], Exit | None]) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 
-from knowable.static import arithmetic, decisions
+from knowable.static import arithmetic, trading
 from knowable.static.availability import hints
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge
 from knowable.static.combining import as_data, as_element, combine, flattened, join, linear, offset, seen_from
@@ -40,6 +40,9 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
         if run.loops or run.undo is not None or len(items.items) == arithmetic.MOST_ITEMS:
             items.exact = False
         return
+    rows = data.rows
+    if not rows.single and rows.positional and not rows.loops & run.strided and rows.start.has("step"):
+        rows.mark_timed()  # sliding windows
     before = len(items.items) - items.late
     stream = unrolled(run, as_element(data), Linear(before))
     if not items.exact and before and not items.late and items.stream is None:
@@ -50,7 +53,7 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
 
 def _extended(old: Data, new: Data) -> Data:
     distance = offset(old, new)
-    if old.rows and new.rows and distance is not None and abs(distance) <= decisions.NEAR:
+    if old.rows and new.rows and distance is not None and abs(distance) <= trading.NEAR:
         return as_data(join(old, new))
     if old.rows is None or new.rows is None:
         return combine(old, new)
@@ -99,7 +102,7 @@ def set_columns(run: Run, frame: Data, key: Value, value: Value, node: ast.expr)
     elif isinstance(key, Items) and all(isinstance(item, Const) for item in key.items):
         for name in map(column_key, key.items):
             set_column(run, frame, name, data.cells_of(name) if data.name is None else data.flat, node)
-    elif isinstance(key, Data) and not isinstance(key, OtherColumns) and (key.text is not None or key.is_text):
+    elif isinstance(key, Data) and not isinstance(key, OtherColumns) and key.text:
         set_column(run, frame, column_key(key), data.flat, node)
     else:
         # Some existing columns are overwritten, and it is not known which.
@@ -128,7 +131,7 @@ def set_column(run: Run, frame: Data, name: str, cells: Cells, node: ast.expr) -
     run.write(frame.columns, name, cells._replace(place=place))
     frame.name = None
     if (declared := hints(run)) and name in declared.decisions:
-        decisions.check_order(run, frame.column(name), place)
+        trading.check_order(run, frame.column(name), place)
 
 
 def _store_cells(
@@ -151,7 +154,7 @@ def _store_cells(
     else:
         _adopt(base, data)
         cells = data.cells if (base.labelled and data.labelled) or row_key is None else data.cells.unaligned()
-    if (isinstance(column, Const) and isinstance(column.value, str)) or (isinstance(column, Data) and column.is_text):
+    if (isinstance(column, Const) and isinstance(column.value, str)) or (isinstance(column, Data) and column.text):
         name = column_key(column)
         old = base.columns.get(name) or (NOTHING if data.rows is None else base.cells_of(name).unaligned())
         set_column(run, base, name, _overwritten(old, cells), node)

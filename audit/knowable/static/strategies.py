@@ -2,7 +2,7 @@
 
 import ast
 
-from knowable.static import decisions
+from knowable.static import trading
 from knowable.static.cells import DROPPED
 from knowable.static.linear import Linear, Symbol
 from knowable.static.rows import source
@@ -66,13 +66,14 @@ def _freqtrade(run: Run, of: Class) -> None:
     for name in FREQTRADE_SIGNALS:
         cells = frame.columns.get(name, DROPPED)
         if cells.place:
-            decisions.check_order(run, frame.column(name), cells.place)
+            trading.check_order(run, frame.column(name), cells.place)
 
 
 def _bar_by_bar(run: Run, of: Class, *, lines: bool) -> None:
     """backtesting.py shows `init` all the bars and `next` those so far; backtrader counts from the present bar."""
     strategy, data = Instance(of), bars()
-    data.bar_by_bar = lines
+    if data.rows:
+        data.rows.bar_by_bar = lines
 
     def indicator(args: list[Value], kwargs: dict[str, Value]) -> Value:
         settings = {key: value for key, value in kwargs.items() if key not in ("name", "plot", "overlay", "color")}

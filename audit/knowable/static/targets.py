@@ -2,7 +2,7 @@
 
 import ast
 
-from knowable.static import arithmetic, decisions, indexing, storing
+from knowable.static import arithmetic, indexing, storing, trading
 from knowable.static.availability import hints
 from knowable.static.cells import Role
 from knowable.static.combining import as_data
@@ -33,7 +33,7 @@ def _arriving(run: Run, name: str, value: Value, target: ast.expr) -> Value:
         if not value.trail or value.trail[-1].line != place.line:
             value.trail = (*value.trail[1 - LONGEST_TRAIL :], place)
         if (declared := hints(run)) and name in declared.decisions:
-            decisions.check_order(run, value, place)
+            trading.check_order(run, value, place)
     return value
 
 

@@ -4,12 +4,12 @@ from math import inf
 
 from knowable.behaviour import Arg, Does
 from knowable.flows import Cause
-from knowable.static import decisions
+from knowable.static import decisions, trading
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Learned, Role, Scored, Stake
 from knowable.static.combining import as_data, as_element, combine, combine_all, flattened, marks_of
 from knowable.static.linear import NOMINAL, Linear
 from knowable.static.moving import key_role
-from knowable.static.rows import Blame, Kind, Rows, Step
+from knowable.static.rows import Kind, Rows, Step
 from knowable.static.run import Invocation
 from knowable.static.values import Const, Data, Items, Value, View, constant
 
@@ -36,9 +36,14 @@ def shift(call: Invocation) -> Value:
     steps = call.run.distance(call.get(call.entry.amount))
     if steps is None or (call.name == "roll" and data.rows and not rows.root.real and not data.name):
         return data.mapped(Cells.unaligned)
+    data = _set_by(call, data)
+    if (reversal := rows.reversal) and reversal.step.key:
+        steps = -steps
     if call.entry.yields == "change":
         result = data.mapped(lambda cells: _changed(call, cells, steps, rows))
-        if call.receiver is None and steps > 0:  # numpy drops the first rows, where pandas leaves them empty
+        if (
+            call.receiver is None and steps > 0 and "prepend" not in call.kwargs
+        ):  # numpy drops the first rows, where pandas leaves them empty
             result.rows, result.labelled = rows.slice(Linear(steps), None), False
             return result
     else:
@@ -49,6 +54,19 @@ def shift(call: Invocation) -> Value:
     return result
 
 
+def _set_by(call: Invocation, data: Data) -> Data:
+    """The size of a window or a lag may itself have been fitted or chosen."""
+    return data.marked([mark for mark in marks_of(call.others) if isinstance(mark, Learned)])
+
+
+def _backwards(call: Invocation, data: Data) -> Data:
+    """Looking back over reversed rows is looking ahead: at once if they are newest first, or else when turned back."""
+    reversal = data.rows and data.rows.reversal
+    if reversal is None:
+        return data
+    return data.marked([call.ahead(Cause.FORWARD_OFFSET, inf if reversal.step.key else -inf, reversal)])
+
+
 def _shifted(call: Invocation, cells: Cells, steps: float, rows: Rows) -> Cells:
     if cells.role in (Role.TIME, Role.PERIOD, Role.CALENDAR):
         return cells.unaligned()
@@ -56,15 +74,13 @@ def _shifted(call: Invocation, cells: Cells, steps: float, rows: Rows) -> Cells:
     lead = moved.lead
     if steps >= 0 or lead is None or lead <= 0:
         return moved
-    return moved.marked(Ahead(Cause.FORWARD_OFFSET, *call.blame(call.spelling()), lead, rows))
+    return moved.marked(call.ahead(Cause.FORWARD_OFFSET, lead, rows, call.spelling()))
 
 
 def _changed(call: Invocation, cells: Cells, steps: float, rows: Rows) -> Cells:
     later = _shifted(call, cells, steps, rows) if steps < 0 else cells
     lead = cells.lead
-    if lead is None or cells.role in (Role.SIGNAL, Role.TIME, Role.PROFIT):
-        return later
-    if cells.role is Role.INDICATOR:
+    if lead is None or cells.role in (Role.SIGNAL, Role.TIME, Role.PROFIT, Role.INDICATOR):
         return later
     return later._replace(role=Role.CHANGE, base=min(lead, lead - steps))
 
@@ -74,6 +90,7 @@ def window(call: Invocation) -> Value:
     rows = data.rows
     if rows is None:
         return data.copy()
+    data = _backwards(call, _set_by(call, data))
     size = call.run.distance(call.get(entry.amount), NOMINAL)
     centred = constant(call.get(entry.centred))
     ahead: float = 0
@@ -82,7 +99,7 @@ def window(call: Invocation) -> Value:
     elif centred is True or centred == "same":
         ahead = (size - 1) // 2 if size and entry.amount else NOMINAL / 2
     detail = "center=True" if centred is True else "mode='same'" if centred == "same" else ""
-    view = View(Does.WINDOW, call.blame(detail), size=size or NOMINAL, ahead=ahead, inner=data.view)
+    view = View(Does.WINDOW, call.blame(detail), size=size or NOMINAL, ahead=ahead, context=call.run.context())
     if entry.amount or (rows.root.real and not rows.root.generated):
         rows.mark_timed()
     if call.option("closed") == "left":
@@ -114,20 +131,20 @@ def windowed(data: Data, view: View, statistic: str) -> Data:
         if not view.ahead or rows is None:
             return cells
         cells = cells.advanced(view.ahead)
-        return cells.marked(Ahead(Cause.CENTRED_WINDOW, *view.blame, cells.lead or view.ahead, rows))
+        return cells.marked(Ahead(Cause.CENTRED_WINDOW, *view.blame, cells.lead or view.ahead, rows, view.context))
 
     return data.mapped(over)
 
 
 def prefix(call: Invocation) -> Value:
-    data = as_data(call.subject)
+    data = _backwards(call, _set_by(call, as_data(call.subject)))
     if call.name in ("expanding", "ewm"):
         if data.rows:
             data.rows.mark_timed()
-        return viewed(data, View(Does.WINDOW, call.blame(), inner=data.view))
+        return viewed(data, View(Does.WINDOW, call.blame()))
     if call.entry.yields == "total":
         if not across_columns(call):
-            decisions.total(call.run, data, call.place)
+            trading.total(call.run, data, call.place)
         return data.mapped(lambda cells: cells.meaning(Role.LEVEL if cells.role is Role.CHANGE else cells.role))
     inputs = [flattened(each) for each in (data, *map(as_data, call.others))]
     return combine_all(inputs).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
@@ -138,7 +155,7 @@ def reading_ahead(call: Invocation, data: Data, cause: Cause, detail: str = "") 
         return data.copy()
     if data.rows.loops:  # only the window that the loop took is read, and its last row is the one that counts
         return data.copy()
-    return data.marked(frozenset({Ahead(cause, *call.blame(detail), inf, data.rows)}))
+    return data.marked([call.ahead(cause, inf, data.rows, detail)])
 
 
 def suffix(call: Invocation) -> Value:
@@ -153,7 +170,7 @@ def fill(call: Invocation) -> Value:
     if method in ("bfill", "backfill", "backward"):
         return reading_ahead(call, data, Cause.BACKFILL, f"method={method!r}")
     if method in ("mean", "min", "max") and data.rows:
-        return data.marked(frozenset({Learned(Cause.STATISTIC, *call.blame(f"strategy={method!r}"), data.rows)}))
+        return data.marked([call.learned(Cause.STATISTIC, data, f"{call.name}(strategy={method!r})")])
     if direction >= 0 and method not in ("pad", "ffill", "zero"):
         return reading_ahead(call, data, Cause.BACKFILL)
     value = as_data(call.get(Arg(0, "value")))
@@ -182,24 +199,28 @@ def whole(call: Invocation) -> Value:
         result = reading_ahead(call, data, entry.cause).mapped(lambda cells: cells.meaning(Role.INDICATOR))
     else:
         cause = Cause.STATISTIC if call.receiver or entry.yields else Cause.FIT
-        result = broadcast(data, data.view, call.blame(), cause)
+        result = broadcast(call, data, data.view, cause=cause)
     if entry.yields == "signal":
         return result.mapped(lambda cells: cells.meaning(Role.SIGNAL))
     return result.copy()
 
 
-def broadcast(data: Data, view: View | None, blame: Blame, cause: Cause = Cause.STATISTIC) -> Data:
+def broadcast(
+    call: Invocation, data: Data, view: View | None, detail: str = "", cause: Cause = Cause.STATISTIC
+) -> Data:
     """Each row gets something computed from its whole column, or from its whole group."""
     rows = data.rows
     if rows is None or rows.single or (view and view.key is Role.TIME):
         return data.copy()
     if view and (view.does is Does.PERIOD or view.key is Role.PERIOD):
-        return data.marked(frozenset({Ahead(Cause.UNFINISHED_PERIOD, *blame, inf, rows)}))
-    return data.marked(frozenset({Learned(cause, *blame, rows)}))
+        return data.marked([call.ahead(Cause.UNFINISHED_PERIOD, inf, rows, detail)])
+    return data.marked([call.learned(cause, data, f"{call.name}({detail})")])
 
 
 def reduce(call: Invocation) -> Value:
     data = as_data(call.subject)
+    if call.entry.cause and data.rows:  # the positions of peaks, which are known only afterwards
+        return Items([reading_ahead(call, data, call.entry.cause).mapped(lambda c: c.meaning(Role.SIGNAL)), Data()])
     if not data.view and (call.entry.yields == "choice" or call.name in ("min", "max", "amax", "amin")):
         data = data.mapped(decisions.chosen)
     for other in call.others:
@@ -210,11 +231,7 @@ def reduce(call: Invocation) -> Value:
         role = result.cells.role
         if call.entry.yields != "total" or role is Role.LEVEL:
             result.cells = result.cells.meaning(Role.SIGNAL if role is Role.SIGNAL else Role.NONE)
-        return (
-            Items([result, result])
-            if call.entry.axis and call.entry.axis.keyword == "dim" and call.name == "max"
-            else result
-        )
+        return result
     return statistic(call, data, call.name, totals=call.entry.yields == "total" or call.name == "norm")
 
 
@@ -224,24 +241,26 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
         return windowed(data, view, name)
     if rows is None or rows.single:
         if totals and rows and data.flat.role is Role.LOSS:
-            return decisions.total(call.run, data, call.place) or data
+            return trading.total(call.run, data, call.place) or data
         return flattened(data).copy()
     if view and view.key is Role.TIME:
-        return data.copy()  # across the entities of one timestamp
-    if totals and (score := decisions.total(call.run, data, call.place)):
+        return data.on(rows.parent if rows.kind is Kind.COPIES else rows)  # across the entities of one timestamp
+    if totals and (score := trading.total(call.run, data, call.place)):
         return score
     if view and (view.does is Does.PERIOD or view.key is Role.PERIOD):
         return _per_period(data, rows, view, name)
+    learned = call.learned(Cause.STATISTIC, data, f"{name}()")
     if rows.loops and rows.positional and not view:
         element = as_element(data).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
-        return element.marked(frozenset({Learned(Cause.STATISTIC, f"{name}()", call.place, rows)}))
-    learned = Learned(Cause.STATISTIC, f"{name}()", call.place, rows)
+        return element.marked([learned])
 
     def summarised(cells: Cells) -> Cells:
         if cells.role is Role.TIME:
             return NOTHING.meaning(Role.TIME)
         kept = (mark for mark in cells.marks if isinstance(mark, Learned | Scored))
-        scores = (Scored(call.place, rows, "the backtest") for mark in cells.marks if isinstance(mark, Stake))
+        scores = (
+            Scored(call.place, rows, "the backtest", learned.context) for mark in cells.marks if isinstance(mark, Stake)
+        )
         return NOTHING.marked(*scores) if cells.role is Role.PROFIT else NOTHING.marked(learned, *kept)
 
     result = data.mapped(summarised)
@@ -265,7 +284,7 @@ def group(call: Invocation) -> Value:
     role = key_role(data, keys or level)
     if keys is None and not (isinstance(level, Const) and isinstance(level.value, str)):
         role = Role.TIME  # a level by number may well be the timestamp of a panel
-    elif isinstance(keys, Data) and keys.selects == ():
+    elif isinstance(keys, Data) and keys.selects == () and role is not Role.PERIOD:
         role = Role.TIME
     elif role in (Role.NONE, Role.LEVEL) and isinstance(keys, Data) and keys.name is None and not keys.cells.marks:
         role = Role.TIME if data.rows and data.rows.timed else role  # and so may a key that is not known

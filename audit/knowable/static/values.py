@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from knowable.behaviour import Call, Does
 from knowable.flows import Place
 from knowable.static import names
-from knowable.static.cells import DROPPED, NOTHING, SOME, UNNAMED, Cells, Column, Fit, Marks, Role, merge, merge_all
+from knowable.static.cells import (
+    DROPPED,
+    NOTHING,
+    SOME,
+    UNNAMED,
+    Cells,
+    Column,
+    Fit,
+    Mark,
+    Marks,
+    Role,
+    merge,
+    merge_all,
+)
 from knowable.static.linear import Linear
 from knowable.static.rows import Blame, Rows, Step
 from knowable_rules.library.python import DISPLAY_PACKAGES
@@ -39,7 +52,7 @@ class View(NamedTuple):
     key: Role = Role.NONE  # of a group
     size: float | None = None  # of a window
     ahead: float = 0  # how far past its label a window or a period reaches
-    inner: View | None = None  # the group of a grouped window
+    context: tuple[Place, ...] = ()
 
 
 class Data(Value):
@@ -55,11 +68,9 @@ class Data(Value):
     selects: tuple[Step, ...] | None = None  # the rows that it picks when used as a mask or an index
     view: View | None = None
     model: Model | None = None
-    text: str | None = None  # how a path that is not fully known ends
+    text: str | None = None  # of a string that the script put together, with "?" for each part that is not known
     maker: str | None = None  # the name of the call that returned it, if that could not be followed
-    is_text = False  # a string that the script put together
     key: str | None = None  # its name as a column, when it is a string that is not known
-    bar_by_bar = False  # a backtrader line, where [0] is the present
 
     def __init__(self, rows: Rows | None = None, cells: Cells = NOTHING, columns: dict[str, Cells] | None = None):
         self.rows = rows
@@ -90,7 +101,7 @@ class Data(Value):
         columns = {name: cells if cells is DROPPED else change(cells) for name, cells in self.columns.items()}
         return self.like(NOTHING if columns and self.cells is NOTHING else change(self.cells), columns)
 
-    def marked(self, marks: Marks) -> Data:
+    def marked(self, marks: Collection[Mark]) -> Data:
         return self.mapped(lambda cells: cells.marked(*marks)) if marks else self
 
     def become(self, other: Data) -> None:
@@ -127,8 +138,13 @@ class Data(Value):
         return Cells(rest.marks, reads, role, max(reads.values()) - 1 if role is Role.CHANGE else None)
 
     def column(self, name: str) -> Data:
-        made = self.like(self.cells_of(name))
-        made.name, made.view, made.bar_by_bar = name, self.view, self.bar_by_bar
+        cells = self.cells_of(name)
+        if cells is self.cells and cells.reads and name != self.name:
+            # One entity of a wide table, whose columns all came from one source column.
+            reads = {Column(c.source, f"{c.name.partition(':')[0]}:{name}"): lead for c, lead in cells.reads.items()}
+            cells = cells._replace(reads=reads)
+        made = self.like(cells)
+        made.name, made.view = name, self.view
         made.trail = (made.cells.place,) if made.cells.place else ()
         return made
 
@@ -184,8 +200,8 @@ class Slice(Value):
 class Count(Value):
     """A `range` too long to unroll."""
 
-    def __init__(self, start: Linear, stop: Linear) -> None:
-        self.start, self.stop = start, stop
+    def __init__(self, start: Linear, stop: Linear, stride: Linear | None = None) -> None:
+        self.start, self.stop, self.stride = start, stop, stride
 
 
 class Lazy(Value):
@@ -204,6 +220,7 @@ class Model(Value):
     blame: Blame | None = None  # folds that ignore time order
     gap: Linear | None = None  # folds in time order
     folds: Value | None = None
+    place: Place | None = None
     stops_early = False
 
     def __init__(self, name: str, entry: Call | None = None) -> None:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from knowable.flows import Breach, Cause, Flow
+from knowable.flows import Breach, Cause, Flow, Place
 from knowable.static.cells import Fit, Stake
 from knowable.static.rows import Rows, overlap
 
 WARNINGS = (Breach.TRAINING_ONLY, Breach.SAVED, Breach.IN_SAMPLE)
+MOST_RELATED = 8
+Test = Callable[[], bool]
 
 
 class Evaluation(NamedTuple):
@@ -18,6 +20,62 @@ class Evaluation(NamedTuple):
     scored: bool
 
 
+class Verdicts:
+    def __init__(self) -> None:
+        self.evaluations: list[Evaluation] = []
+        self.cleared: set[object] = set()  # fits and choices that were also tried on rows that they had not read
+        self.proviso: Test | None = None  # applies to every flow that is added meanwhile
+        self.muted = False
+        self._flows: list[tuple[Flow, tuple[Test | None, ...]]] = []
+
+    def add(self, flow: Flow, only_if: Test | None = None) -> None:
+        if not self.muted:
+            self._flows.append((flow, (only_if, self.proviso)))
+
+    def clear(self, learner: object, read: Rows, used_on: Rows) -> None:
+        """Beside a result on unseen rows, one on the rows that were read is a diagnostic."""
+        if not read.loops and not overlap(read, used_on):
+            self.cleared.add(learner)
+
+    def settle(self, stake: Stake, rows: Rows | None) -> None:
+        """A stake is totalled over these rows."""
+        if rows in stake.totalled or (rows is None and stake.totalled):
+            return
+        stake.totalled.add(rows)
+        for flow, learner in (*((flow, None) for flow in stake.flows), *stake.hindsight(rows)):
+
+            def stands(learner: object = learner) -> bool:
+                return not stake.is_indicator and learner not in self.cleared
+
+            self._flows.append((flow, (stands,)))
+
+    def tested_beyond(self, rows: Rows, *, scored: bool = False) -> bool:
+        """Whether a model that had these rows to work with was then used on others."""
+        return not rows.loops and any(
+            (each.scored or not scored) and each.fit.rows.root is rows.root and not overlap(rows, each.rows)
+            for each in self.evaluations
+            if rows.parent is not None or each.rows.root is not rows.root
+        )
+
+    def flows(self) -> list[Flow]:
+        """One flow for each cause, with errors in preference to warnings."""
+        distinct: dict[object, Flow] = {}
+        for flow, tests in sorted(self._flows, key=_precedence):
+            if _identity(flow) not in distinct and all(test() for test in tests if test):
+                distinct[_identity(flow)] = flow._replace(related=_shortened(flow))
+        return list(distinct.values())
+
+
+def _precedence(found: tuple[Flow, object]) -> tuple[object, ...]:
+    """Marks are kept in sets, so the order in which flows were found is not the same from run to run."""
+    flow = found[0]
+    return flow.breach in WARNINGS, *map(_position, (flow.place, *flow.related[::-1])), ("", 0, 0, 0), flow.subject
+
+
+def _position(place: Place) -> tuple[str, int, int, int]:
+    return place.path, place.cell or 0, place.line, place.column
+
+
 def _identity(flow: Flow) -> object:
     """The lack of a hold-out is one cause, and so is one leaking column, however many models suffer from it."""
     if flow.breach is Breach.IN_SAMPLE:
@@ -25,30 +83,8 @@ def _identity(flow: Flow) -> object:
     return flow.cause, flow.subject if flow.cause is Cause.TARGET else flow.place[:3]
 
 
-class Verdicts:
-    def __init__(self) -> None:
-        self.evaluations: list[Evaluation] = []
-        self.stakes: list[Stake] = []
-        self.proviso: Callable[[], bool] | None = None  # applies to every flow that is added meanwhile
-        self.muted = False
-        self._flows: list[tuple[Flow, tuple[Callable[[], bool] | None, ...]]] = []
-
-    def add(self, flow: Flow, only_if: Callable[[], bool] | None = None) -> None:
-        if not self.muted:
-            self._flows.append((flow, (only_if, self.proviso)))
-
-    def tested_beyond(self, rows: Rows, *, scored: bool = False) -> bool:
-        """Whether a model that had these rows to work with was then used on others."""
-        return any(
-            (each.scored or not scored) and overlap(each.rows, rows) == 0 and each.fit.rows.root is rows.root
-            for each in self.evaluations
-        )
-
-    def flows(self) -> list[Flow]:
-        """One flow for each cause, with errors in preference to warnings."""
-        found = [flow for flow, tests in self._flows if all(test() for test in tests if test)]
-        found += [flow for stake in self.stakes if stake.totalled and not stake.is_indicator for flow in stake.flows]
-        distinct: dict[object, Flow] = {}
-        for flow in sorted(found, key=lambda flow: flow.breach in WARNINGS):
-            distinct.setdefault(_identity(flow), flow)
-        return sorted(distinct.values(), key=lambda flow: (flow.place.path, flow.place.cell or 0, flow.place.line))
+def _shortened(flow: Flow) -> tuple[Place, ...]:
+    """One note for each line, the last being the most telling."""
+    by_line = {place[:3]: place for place in flow.related}
+    places = [place for line, place in by_line.items() if line != flow.place[:3] or place is flow.related[-1]]
+    return tuple(places if len(places) <= MOST_RELATED else places[: MOST_RELATED - 2] + places[-2:])

@@ -23,6 +23,8 @@ TABLE: Table = {
     ),
     **entries("statsmodels", "RollingOLS RollingWLS RecursiveLS", Call(Does.PREFIX)),
     **entries("statsmodels", "rmse mse meanabs", Call(Does.SCORE, data=Arg(1, "x2"), labels=Arg(0, "x1"))),
+    # A peak is known to be one only from the rows after it.
+    **entries("scipy", "argrelextrema argrelmax argrelmin find_peaks", Call(Does.REDUCE, cause=Cause.TWO_SIDED_FILTER)),
     **entries("arch", "arch_model", Call(Does.MODEL, data=Arg(0, "y"))),
     **entries("pmdarima", "auto_arima", Call(Does.FIT, data=Arg(0, "y"))),
     **entries("prophet", "Prophet", Call(Does.MODEL)),
