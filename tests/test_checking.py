@@ -51,6 +51,17 @@ def test_a_helper_answers_for_a_leak_that_its_constant_causes(check):
     assert where(check({"options.py": "AHEAD = -2", "a.py": script}, "options.py")) == [("forward-shift", "a.py", 5)]
 
 
+def test_a_script_is_judged_with_those_that_read_what_it_saves(check):
+    loading, smoothing, trading = LEAKY.replace("trend", 'prices["trend"]').partition('prices["trend"] =')
+    smoothing, _, trading = (smoothing + trading).partition("\n")
+    files = {
+        "prepare.py": f'{loading}{smoothing}\nprices.to_csv("data/features.csv")',
+        "trade.py": loading.replace("prices.csv", "data/features.csv") + trading,
+    }
+    (finding,) = check(files, "prepare.py").findings
+    assert (finding.severity, finding.place.path, finding.related[-1].path) == ("error", "prepare.py", "trade.py")
+
+
 def test_a_helper_does_not_answer_for_its_users_own_leaks(check):
     assert where(check({"options.py": "TITLE = 'x'", "a.py": "import options\n" + LEAKY}, "options.py")) == []
 

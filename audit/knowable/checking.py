@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from knowable.batch import analyse_all
 from knowable.config import is_within
 from knowable.errors import KnowableError
-from knowable.findings import Finding, Result, Skipped
+from knowable.findings import Finding, Result
 from knowable.flows import Flow
 from knowable.sources import Project, Source
 from knowable.sources.importers import users_of
@@ -35,10 +35,10 @@ def check_sources(sources: Sequence[Source], project: Project, jobs: int = 1) ->
     outcomes = dict(zip([*sources, *users], analyse_all([*sources, *users], project, jobs), strict=True))
     flows = {source: outcomes[source].flows for source in sources}
     flows |= {user: _owed_to(sources, user, outcomes[user].flows, project) for user in users}
-    skipped: list[Skipped] = [entry for outcome in outcomes.values() for entry in outcome.skipped]
+    listed = [*sources, *(user for user in users if outcomes[user].failed)]
     failed = sum(outcomes[source].failed for source in sources)
     result = Result(
-        skipped=tuple(skipped),
+        skipped=tuple(entry for source in listed for entry in outcomes[source].skipped),
         failure=f"{failed} of {len(sources)} files could not be analysed" if failed else None,
     )
     complete = [source for source in sources if not outcomes[source].skipped]

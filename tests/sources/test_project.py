@@ -107,3 +107,15 @@ def test_a_loose_script_does_not_search_the_whole_tree_below_it(tmp_path):
     write_files(tmp_path, dict.fromkeys(["a.py", "near/b.py", "near/far/c.py"], ""))
     project = Project()
     assert [source.file.name for source in project.neighbours(project.source(tmp_path / "a.py"))] == ["a.py", "b.py"]
+
+
+def test_users_include_the_readers_of_a_saved_file(tmp_path):
+    files = {
+        "01-prepare.ipynb": notebook("OUT = 'data/clean.csv'\npd.read_csv('raw.csv').to_csv(OUT)"),
+        "reads.py": "pd.read_csv(DATA / 'clean.csv')",
+        "also_saves.py": "df.to_csv('clean.csv')",
+        "same_input.py": "pd.read_csv('raw.csv')",
+        "similar.py": "pd.read_csv('unclean.csv')",
+    }
+    project = project_of(tmp_path, files)
+    assert paths(users_of([project.source("01-prepare.ipynb")], project)) == ["reads.py"]

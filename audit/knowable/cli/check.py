@@ -60,8 +60,6 @@ def check(
     from knowable.checking import check_paths
 
     paths, baseline, jobs = paths or (".",), baseline_file or not no_baseline, jobs or _cores()
-    if output and output.suffix in (".py", ".ipynb"):
-        raise click.UsageError(f"--output would overwrite {output} with the audit.")
     if revising:
         result = _revise(paths, baseline, jobs, accept=update_baseline)
     else:

@@ -18,10 +18,21 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+def not_a_script(ctx: click.Context, param: click.Parameter, output: Path | None) -> Path | None:
+    """Leaving out the file name in `--output backtest.py` must not cost the user their script."""
+    if output and output.suffix.lower() in (".py", ".ipynb"):
+        raise click.BadParameter(f"{output} is a script, and would be overwritten with the audit.")
+    return output
+
+
 def output_options(command: Command) -> Command:
     """Adds `format: str` and `output: Path | None`."""
     output = click.option(
-        "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the audit to this file."
+        "--output",
+        "-o",
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=not_a_script,
+        help="Write the audit to this file.",
     )
     format = click.option(
         "--format", type=click.Choice(FORMATS), default="text", show_default=True, help="How to write the audit."

@@ -1,4 +1,4 @@
-"""Which scripts use a module."""
+"""Which scripts use another: by importing it, or by reading a file that it saves."""
 
 import ast
 import re
@@ -7,37 +7,32 @@ from collections.abc import Iterable, Iterator
 from knowable.sources.project import Project
 from knowable.sources.source import Source
 
-_IMPORT = re.compile(r"(?:import|from|run)\b(?:[^\n\\(]++|\\\n|\([^)]*+)*+")
+_IMPORT = r"(?:import|from|run)\b(?:[^\n\\(]++|\\\n|\([^)]*+)*+"
+_SAVING = r"\.(?:to_(?:csv|parquet|pickle|feather|hdf|excel|json)|save\w*|dump|write_\w+|sink_\w+)\(.*"
+_LOADING = r"\.(?:read_\w+|load\w*|scan_\w+)\(.*"
+_FILE_NAME = r"""['"/\\]([^'"/\\\n]+\.(?:csv|tsv|parquet|pq|pkl|pickle|joblib|feather|h5|npy|npz|xlsx|json|gz))['"]"""
 
 
 def users_of(modules: Iterable[Source], project: Project) -> list[Source]:
-    """The other scripts and notebooks that import any of the modules, directly or through others."""
+    """The other scripts and notebooks that depend on any of the given ones, directly or through others."""
     frontier = list(modules)
     given = set(frontier)
-    one_per_project = {project.extent(source): source for source in frontier if _import_name(source)}.values()
-    others = [other for source in one_per_project for other in project.neighbours(source) if other not in given]
-    remaining = dict.fromkeys(others)
-    users = []
-    while remaining and (names := {_import_name(source) for source in frontier} - {""}):
+    usable = (source for source in frontier if _import_name(source) or _saved_files(source))
+    one_per_project = {project.extent(source): source for source in usable}.values()
+    remaining = [other for one in one_per_project for other in project.neighbours(one) if other not in given]
+    users: dict[Source, None] = {}
+    while remaining and frontier:
         wanted = set(frontier)
+        names = {_import_name(source) for source in frontier} - {""}
+        files = {name for source in frontier for name in _saved_files(source)}
         frontier = [
             source
             for source in remaining
-            if _may_import(source, names) and wanted.intersection(imports(source, project))
+            if _reads(source, files) or (_may_import(source, names) and wanted.intersection(imports(source, project)))
         ]
-        users += frontier
-        for source in frontier:
-            del remaining[source]
-    return users
-
-
-def _may_import(source: Source, names: set[str]) -> bool:
-    """Parsing is the cost, so only a file that has one of the names in an import is parsed."""
-    text = source.text
-    if "from ." in text and source.file.parent.name in names:
-        return True
-    present = [name for name in names if name in text]
-    return bool(present) and any(name in line for line in _IMPORT.findall(text) for name in present)
+        users.update(dict.fromkeys(frontier))
+        remaining = [source for source in remaining if source not in users]
+    return list(users)
 
 
 def imports(source: Source, project: Project) -> Iterator[Source]:
@@ -55,3 +50,29 @@ def imports(source: Source, project: Project) -> Iterator[Source]:
 def _import_name(source: Source) -> str:
     name = source.file.parent.name if source.file.stem == "__init__" else source.file.stem
     return name if name.isidentifier() and not source.is_notebook else ""
+
+
+def _may_import(source: Source, names: set[str]) -> bool:
+    """Parsing is the cost, so only a file that has one of the names in an import is parsed."""
+    text = source.text
+    if source.file.parent.name in names and "from ." in text:
+        return True
+    present = [name for name in names if name in text]
+    return bool(present) and any(name in line for line in re.findall(_IMPORT, text) for name in present)
+
+
+def _saved_files(source: Source) -> set[str]:
+    return _files_in(_SAVING, _LOADING, source.text)
+
+
+def _reads(source: Source, files: set[str]) -> bool:
+    text = source.text
+    return any(name in text for name in files) and not files.isdisjoint(_files_in(_LOADING, _SAVING, text))
+
+
+def _files_in(calls: str, opposite: str, text: str) -> set[str]:
+    """The data files that the calls name; where one names none, any that the opposite calls do not account for."""
+    named = [re.findall(_FILE_NAME, call) for call in re.findall(calls, text)]
+    if not all(named):
+        named.append(re.findall(_FILE_NAME, re.sub(opposite, "", text)))
+    return {name for names in named for name in names}

@@ -18,7 +18,7 @@ class Project:
     """Reads each file once. Given a `root`, paths are shown relative to it and nothing outside it is read."""
 
     def __init__(self, root: Path | None = None, *, without: Collection[Path] = ()) -> None:
-        self._without = without  # modules to treat as libraries that we cannot see into
+        self._without = without  # files that imports and searches do not find
         self.boundary = None if root is None else Path(os.path.abspath(root))
         self.base = self.boundary or Path.cwd()
         self._named_folders: list[Path] = []
@@ -82,7 +82,8 @@ class Project:
         """
         extent = self.extent(near)
         if (extent, after) not in self._searchable:
-            texts = ((source, _from_words(after, source.text)) for source in self.neighbours(near))
+            visible = (source for source in self.neighbours(near) if source.file not in self._without)
+            texts = ((source, _from_words(after, source.text)) for source in visible)
             self._searchable[extent, after] = [pair for pair in texts if pair[1]]
         if (extent, after, text) not in self._mentions:
             self._mentions[extent, after, text] = [one for one, code in self._searchable[extent, after] if text in code]
