@@ -12,6 +12,8 @@ from knowable.static.interpreter import Interpreter
 def analyse(source: Source, project: Project) -> list[Flow]:
     """The leaks in one script or notebook, and in whatever it uses of the project. Nothing is run or imported."""
     interpreter = Interpreter(source, project)
+    if not interpreter.vocabulary.may_decide(source.text):
+        return []
     interpreter.run_script()
     interpreter.run_uncalled()
     return interpreter.verdicts.flows()

@@ -106,6 +106,8 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         for one, all_rows in ((a, b), (b, a)):
             if _is_last_row(one) and all_rows.rows and not all_rows.in_loop and one.rows:
                 result = result.marked([Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)])
+    if (a.is_state or b.is_state) and op in (ast.Mult, ast.Div, ast.FloorDiv) and result.cells.role is Role.LEVEL:
+        accumulated(run, traded(run, result, node), node)  # all the cash is turned into shares, or back
     if op is ast.BitAnd and a.selects and b.selects:
         result.selects = a.selects + b.selects
     elif _may_be_number(left) and _may_be_number(right):
@@ -227,7 +229,8 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
         role = Role.LOSS if op is ast.Mult and y.role is Role.ERROR else x.role
     elif op in (ast.Mult, ast.MatMult) and (x.role is Role.CHANGE) != (y.role is Role.CHANGE):
         position, outcome = (b, a) if x.role is Role.CHANGE else (a, b)
-        return earned(run, position, outcome, result, node)
+        side = (node.right if position is b else node.left) if isinstance(node, ast.BinOp) else None
+        return earned(run, position, outcome, result, node, named=side)
     elif op in (ast.Sub, ast.Div) and (base := _change_base(x, y)) is not None:
         role = Role.CHANGE
     elif x.role is Role.CHANGE and (op is ast.Div or y.role is Role.CHANGE) and y.role is not Role.INDICATOR:
@@ -263,11 +266,20 @@ def _change_base(x: Cells, y: Cells) -> float | None:
     return min(x.lead, y.lead) if same or prices else None
 
 
-def earned(run: Run, position: Data, outcome: Data, result: Data, node: ast.expr, *, selects: bool = False) -> Data:
+def earned(
+    run: Run,
+    position: Data,
+    outcome: Data,
+    result: Data,
+    node: ast.expr,
+    *,
+    selects: bool = False,
+    named: ast.expr | None = None,
+) -> Data:
     if position.flat.role is Role.LEVEL and not position.flat.marks:
         return result.mapped(lambda cells: cells.meaning(Role.NONE))  # volume times a return is an indicator
-    text = ast.unparse(node)
-    subject = text if len(text) <= LONGEST_SUBJECT * 2 else "the position"
+    text = ast.unparse(named) if named else ""
+    subject = text if 0 < len(text) <= LONGEST_SUBJECT else "the position"
     stake: Stake = trading.stake(run, position, outcome, run.place(node), subject, selects=selects)
     return result.mapped(lambda cells: cells.meaning(Role.PROFIT).marked(stake))
 

@@ -117,8 +117,28 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
         flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, (*cut(test, "held-out"), *related))
         verdicts.add(flow, lambda: common.timed and not verdicts.tested_beyond(common))
     elif train.kind is test.kind is Kind.RANGE and train.step.key == test.step.key and data.grid is fit.grid:
+        if _is_later(train, test):
+            flow = Flow(
+                Cause.TRAINING_ROWS,
+                Breach.FUTURE,
+                fit.subject,
+                fit.place,
+                (*fit.context, *cut(test, "held-out"), related[-1]),
+            )
+            verdicts.add(
+                flow, lambda: common.timed and any(each.scored and each.rows is rows for each in verdicts.evaluations)
+            )
         for flow in _immature_labels(fit, train, test, related):
             verdicts.add(flow, lambda: not verdicts.tested_beyond(common, scored=True))
+
+
+def _is_later(train: Rows, test: Rows) -> bool:
+    if train.reversal:
+        if not (train.reversal.step.key and train.positional):
+            return False
+        train, test = test, train
+    gap = train.step.lo.minus(test.step.hi).extent() if train.step.lo and test.step.hi else None
+    return gap is not None and gap >= -1 and train.step.key in (None, "time") and not train.single
 
 
 def _immature_labels(fit: Fit, train: Rows, test: Rows, related: tuple[Place, ...]) -> Iterator[Flow]:
@@ -223,7 +243,7 @@ def check_saved(run: Run, data: Data, place: Place) -> None:
         return
     related = (noted(place, "the result is saved here"),)
     for ahead in lookaheads(run, cells, rows):
-        if ahead.cause is Cause.TWO_SIDED_FILTER and rows.timed:
+        if ahead.cause in (Cause.TWO_SIDED_FILTER, Cause.CENTRED_WINDOW) and rows.timed:
             run.verdicts.add(flow_from(ahead, Breach.SAVED, related))
     for mark in cells.marks:
         if isinstance(mark, Learned) and mark.cause in (Cause.FIT, Cause.STATISTIC) and reaches(mark.rows, rows):

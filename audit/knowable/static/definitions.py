@@ -31,6 +31,7 @@ MOST_CALLS = 60  # of one function
 def define_function(run: Run, node: ast.FunctionDef) -> None:
     function = Function(node, run.scope, run.site)
     run.write(run.scope.names, node.name, function)
+    run.own_methods.add("." + node.name)
     if run.site.source is run.source and run.scope.parent is None:
         run.defined.append(function)
 
@@ -52,6 +53,7 @@ def define_class(run: Run, node: ast.ClassDef) -> None:
         if isinstance(member, Function) and member.scope.names is members:
             member.owner, member.scope = made, outer
     run.write(outer.names, node.name, made)
+    run.own_methods.add("." + node.name)
     if run.site.source is run.source and outer.parent is None:
         run.defined.append(made)
 
@@ -61,7 +63,7 @@ def run_module(run: Run, source: Source, scope: Scope) -> None:
     run.scope, run.undo, run.conditions, run.loops = scope, None, [], []
     try:
         for cell in source.cells:
-            run.site = Site(source, cell.number)
+            run.site = Site(source, cell.number, cell.code.split("\n"))
             for statement in cell.tree.body:
                 run.execute_guarded(statement)
     finally:

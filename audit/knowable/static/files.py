@@ -49,8 +49,7 @@ def load(call: Invocation) -> Value:
 def _saved(run: Run, name: str) -> Value | None:
     if name not in run.files:
         run.files[name] = None
-        writes = re.compile(r"(to_|save|dump|write|sink)[^\n]*" + re.escape(name))
-        for script in run.producers(name, writes)[:MOST_PRODUCERS]:
+        for script in run.producers(name)[:MOST_PRODUCERS]:
             if (value := run.saved_by(script).get(name)) is not None:
                 run.files[name] = value
                 break

@@ -340,7 +340,14 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
     if rows.step.key == "time":
         return result  # a cut-off date only places the split, however it was computed
     kept = (
-        mark._replace(cause=Cause.SURVIVORSHIP, place=run.place(node)) if isinstance(mark, Ahead) else mark
+        mark._replace(
+            cause=Cause.SURVIVORSHIP,
+            subject="the filter",
+            place=run.place(node),
+            context=(mark.place._replace(note="it depends on later rows here"),),
+        )
+        if isinstance(mark, Ahead) and mark.cause is not Cause.SURVIVORSHIP
+        else mark
         for mark in flat.marks
         if not isinstance(mark, Stake | Scored) and not (isinstance(mark, Ahead) and mark.lead <= 0)
     )

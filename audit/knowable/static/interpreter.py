@@ -1,7 +1,6 @@
 """The interpreter: sends each statement, call and attribute to the code that understands it."""
 
 import ast
-import re
 from contextlib import suppress
 
 from knowable.behaviour import Does
@@ -145,16 +144,20 @@ class Interpreter(Run):
             return library.data_attribute(self, library.as_data(of), name, node)
         return of if isinstance(of, Expr | Items) else unknown()
 
-    def producers(self, name: str, writes: re.Pattern[str]) -> list[Source]:
+    def producers(self, name: str) -> list[Source]:
         if not self.follows_files:
             return []
-        return [script for script in self.project.mentioning(name, self.source) if writes.search(script.text)]
+        scripts = self.project.mentioning(name, self.source, after=("to_", "save", "dump", "write", "sink"))
+        # Folders that are merely checked together have their own files, even where the names agree.
+        return [each for each in scripts if self.config.is_marked or each.file.parent == self.source.file.parent]
 
     def saved_by(self, script: Source) -> dict[str, Value | None]:
-        producer = Interpreter(script, self.project)
-        producer.follows_files = False
-        producer.run_script()
-        return producer.files
+        if script not in self.produced:
+            producer = Interpreter(script, self.project)
+            producer.follows_files = False
+            producer.run_script()
+            self.produced[script] = producer.files
+        return self.produced[script]
 
 
 def _is_network(instance: Instance) -> bool:

@@ -139,7 +139,7 @@ def transform(call: Invocation) -> Value:
         return data.bare()
     result = data.marked(learning.learned_by(model.fit).cells.marks).bare()
     mixes = model.does is not Does.TRANSFORMER or not model.name.endswith(("Scaler", "Imputer"))
-    return flattened(result) if mixes else result
+    return result.like(result.flat.meaning(Role.NONE)) if mixes else result
 
 
 def fit_transform(call: Invocation) -> Value:
@@ -296,8 +296,8 @@ def _cross_validated(
     train, test = _sides(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
     rows.take(train).place = folds.place if isinstance(folds, Model) else call.place
     outer, verdicts = run.verdicts.proviso, run.verdicts
-    if tunes:  # a search whose winner is then used on other rows only tunes
-        verdicts.proviso = lambda: not verdicts.tested_beyond(rows)
+    if tunes:  # a search only tunes, unless its own scores are the result
+        verdicts.proviso = lambda: model.reported and not verdicts.tested_beyond(rows)
     try:
         on_train = labels and labels.on(labels.rows and labels.rows.take(train))
         made = learning.fitted(run, model.name, call.place, data.on(rows.take(train)), on_train, model.marks)
@@ -327,6 +327,7 @@ def attribute(model: Model, name: str) -> Value:
     """What a fitted model has learned."""
     if name in ("best_estimator_", "named_steps", "steps", "booster_", "model"):
         return model
+    model.reported = model.reported or name in ("best_score_", "cv_results_", "grid_scores_")
     made = model.fit
     if made is None or model.does is Does.STATELESS or name in ("classes_", "history", "n_features_in_", "aic", "bic"):
         return Data(None, Cells(model.marks))

@@ -42,8 +42,9 @@ def fitted(run: Run, subject: str, place: Place, features: Data, labels: Data | 
     outcome = NOTHING
     if labels is not None:
         outcome = seen_from(features.bare(), flattened(labels).bare()).cells.without(Predicted, Stake)
-    # A cut-off that defines the classes, such as "above the median", is part of the question being asked.
-    shaped = outcome.without(Learned) if outcome.role is Role.SIGNAL else outcome
+    # A cut-off that defines the classes, such as "above the median", is part of the question being asked,
+    # and so is whatever goes into the labels of a simulation.
+    shaped = outcome.without(Learned) if outcome.role is Role.SIGNAL or rows.root.generated else outcome
     fit = Fit(subject, place, rows, as_features(features.flat).marked(*settings), shaped)
     fit.grid = features.grid
     lead = outcome.lead

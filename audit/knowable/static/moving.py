@@ -10,7 +10,7 @@ from knowable.flows import Cause
 from knowable.static import arithmetic, indexing, names, storing
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge, merge_all
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of, seen_from
-from knowable.static.rows import MOST_PARTS, Blame, Kind, Rows, Step, union, within
+from knowable.static.rows import MOST_PARTS, Blame, Kind, Rows, Step, copied, union, within
 from knowable.static.run import Invocation
 from knowable.static.values import NONE, Const, Data, Entries, Items, Slice, Value, constant, unknown
 
@@ -167,11 +167,20 @@ def _membership(call: Invocation, data: Data, members: Value) -> Data:
     wanted = as_data(members)
     result = data.like(data.flat.marked(*wanted.flat.marks).meaning(Role.SIGNAL))
     rows = wanted.rows
+    result = result.marked(_last_day(call, wanted))
     if wanted.selects == () and rows is not None and rows.parent is data.rows:
         result.selects = (rows.step,)
     else:
         result.selects = (Step(Kind.FILTER, members),)
     return result
+
+
+def _last_day(call: Invocation, data: Data) -> list[Ahead]:
+    """Entities that are read off the last day of a panel are those that survived."""
+    rows = data.rows
+    if rows and rows.parent and rows.step == Step(Kind.FILTER, ("time", call.run.symbol(("max", rows.parent)))):
+        return [Ahead(Cause.SURVIVORSHIP, "the last day's entities", rows.place or call.place, inf, rows.parent)]
+    return []
 
 
 def _assigned(call: Invocation, data: Data) -> Data:
@@ -218,6 +227,8 @@ def select(call: Invocation) -> Value:
         return _sorted(call, data, rows, first)
     if name in ("reverse", "flip", "flipud", "reversed"):
         return indexing.reversed_rows(data, rows)
+    if name == "dropna" and call.option("axis") in (1, "columns"):
+        return _complete_columns(call, data, rows)
     result = data.copy()
     result.grid = object()
     if name not in ("dropna", "drop_nulls", "drop_nans", "drop_duplicates", "unique"):
@@ -238,6 +249,15 @@ def _query(call: Invocation, data: Data, text: Value | None) -> Value | None:
     else:
         value = Const(bound[1:-1] if bound[0] in "'\"" else float(bound))
     return arithmetic.compare(call.run, QUERY_OPERATORS[op], data.column(name), value, call.node)
+
+
+def _complete_columns(call: Invocation, data: Data, rows: Rows) -> Data:
+    """In a table of prices with a column for each entity, these are the entities that last to the end."""
+    reads = data.flat.reads
+    wide = bool(reads) and not data.columns and all(names.bar_field(column.name) for column in reads)
+    if not wide or rows.loops or call.option("how") == "all":
+        return data.copy()
+    return data.marked([call.ahead(Cause.SURVIVORSHIP, inf, rows, "axis=1")])
 
 
 def _end(call: Invocation, first: Value | None) -> Slice:
@@ -383,7 +403,7 @@ def stacked(pieces: list[Value], blame: Blame) -> Data:
         return result
     all_rows = tuple(part.rows for part in held if part.rows)
     rows = union(all_rows)
-    if any(_repeats(a, b) for a, b in permutations(held[:MOST_PARTS], 2)):
+    if not copied(rows) and any(_repeats(a, b) for a, b in permutations(held[:MOST_PARTS], 2)):
         rows = rows.take(Step(Kind.COPIES, blame))
     named = dict.fromkeys(name for part in held for name in part.columns)
     columns = {}
@@ -460,7 +480,7 @@ def categories(call: Invocation) -> Value:
     if call.name in ("unique", "nunique", "n_unique"):
         if call.name == "unique" and data.cells.role in (Role.TIME, Role.PERIOD):
             return data.on(Rows()).bare()
-        return Data()
+        return Data().marked(_last_day(call, data))
     result = data.copy()
     return Items([result, Data()]) if call.name == "factorize" else result
 

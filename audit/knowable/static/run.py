@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ from knowable.sources import Project, Source
 from knowable.static.cells import Ahead, Cells, Column, Learned, Role
 from knowable.static.combining import as_element, combine, combine_all, flattened, linear
 from knowable.static.linear import Linear, Symbol
+from knowable.static.relevance import vocabulary
 from knowable.static.rows import Blame, Rows
 from knowable.static.values import (
     Class,
@@ -33,7 +32,6 @@ from knowable.static.values import (
     constant,
 )
 from knowable.static.verdicts import Verdicts
-from knowable_rules.library.python import DISPLAY_PACKAGES
 
 if TYPE_CHECKING:
     from knowable.ledger.hints import Hints
@@ -59,24 +57,15 @@ class Frame:
     yields: list[Value] = field(default_factory=list)
 
 
-_PACKAGES: dict[int, tuple[Table, frozenset[str]]] = {}
-
-
-def _packages(table: Table) -> frozenset[str]:
-    """The names that always mean a library, and never one of the project's modules."""
-    if id(table) not in _PACKAGES:
-        named = {key.partition(".")[0] for key in table}
-        _PACKAGES[id(table)] = table, frozenset(named | DISPLAY_PACKAGES | sys.stdlib_module_names)
-    return _PACKAGES[id(table)][1]
-
-
 class Run(ABC):
     def __init__(self, source: Source, project: Project) -> None:
         self.project, self.source = project, source
         self.config = project.config_for(source)
         self.table: Table = self.config.table
-        self.packages = _packages(self.table)
-        self.site = Site(source, None)
+        self.vocabulary = vocabulary(self.table)
+        self.packages = self.vocabulary.packages
+        self.own_methods: set[str] = set()  # the project's functions, as `.name`
+        self.site = Site(source, None, [])
         self.scope = Scope()
         self.verdicts = Verdicts()
         self.steps_left = MOST_STEPS
@@ -87,6 +76,7 @@ class Run(ABC):
         self.conditions: list[Data] = []  # data that decided whether the current statement runs
         self.undo: list[tuple[dict[Any, Any], Hashable, Any]] | None = None
         self.files: dict[str, Value | None] = {}  # what was saved under each name
+        self.produced: dict[Source, dict[str, Value | None]] = {}
         self.fits = 0
         self.repeats = 1  # how often the unrolled loops around it run the current statement
         self.frame = Frame(0, None, [])
@@ -110,7 +100,7 @@ class Run(ABC):
         """Run a top-level statement, whatever goes wrong in it."""
 
     @abstractmethod
-    def producers(self, name: str, writes: re.Pattern[str]) -> list[Source]:
+    def producers(self, name: str) -> list[Source]:
         """The other scripts that may write a file."""
 
     @abstractmethod
@@ -135,7 +125,7 @@ class Run(ABC):
             raise OutOfSteps
 
     def place(self, node: ast.expr | ast.stmt, site: Site | None = None) -> Place:
-        source, cell = site or self.site
+        source, cell, _ = site or self.site
         line, column = node.lineno, node.col_offset
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.end_lineno != line:
             # In a chain of calls over several lines, the line to change is that of the method.

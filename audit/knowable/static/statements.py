@@ -6,8 +6,9 @@ from enum import Enum, auto
 from typing import Any
 
 from knowable.static import arithmetic, definitions, indexing, loops
-from knowable.static.cells import DROPPED, Cells, merge
+from knowable.static.cells import DROPPED, Cells, Role, merge
 from knowable.static.combining import as_data, join
+from knowable.static.relevance import text_of
 from knowable.static.run import UNSET, Run
 from knowable.static.targets import assign
 from knowable.static.values import NONE, Const, Count, Data, Instance, Items, Lazy, Value
@@ -33,7 +34,9 @@ def execute(run: Run, body: list[ast.stmt]) -> Exit | None:
 
 
 def expression(run: Run, node: ast.Expr) -> Exit | None:
-    if isinstance(node.value, ast.Constant | ast.Name):
+    if isinstance(node.value, ast.Constant) or run.vocabulary.only_shows(
+        text_of(node, run.site.lines), run.own_methods
+    ):
         return None
     return Exit.RAISE if run.evaluate(node.value) is run.exits else None
 
@@ -41,7 +44,7 @@ def expression(run: Run, node: ast.Expr) -> Exit | None:
 def assignment(run: Run, node: ast.Assign) -> None:
     value = run.evaluate(node.value)
     for target in node.targets:
-        if run.loops and _reads_itself(target, node.value):
+        if run.loops and _reads_itself(target, node.value) and not _is_this_row(run.evaluate(target)):
             value = _running_total(run, value, node.value)
         elif run.loops and isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
             parts = zip(target.elts, node.value.elts, value.items if isinstance(value, Items) else (), strict=False)
@@ -57,6 +60,10 @@ def _reads_itself(target: ast.expr, value: ast.expr) -> bool:
     if isinstance(target, ast.Subscript) and isinstance(operand, ast.Subscript):
         target, operand = target.value, operand.value
     return operand is not value and getattr(operand, "id", 0) == getattr(target, "id", 1)
+
+
+def _is_this_row(value: Value) -> bool:
+    return isinstance(value, Data) and value.in_loop and value.cells.role in (Role.LEVEL, Role.CHANGE)
 
 
 def _running_total(run: Run, value: Value, node: ast.expr) -> Value:
@@ -201,7 +208,9 @@ def _forget_constants(run: Run, body: list[ast.stmt]) -> None:
             owner = run.scope.find(target.value.id)
             table, name = owner.attributes if isinstance(owner, Instance) else {}, target.attr
         if isinstance(table.get(name), Const):
-            run.write(table, name, Data())
+            state = Data()
+            state.is_state = True
+            run.write(table, name, state)
 
 
 def _every_step(run: Run, once: Callable[[], Exit | None]) -> None:

@@ -14,6 +14,7 @@ from knowable.static.run import Invocation
 from knowable.static.values import Const, Data, Items, Value, View, constant
 
 END_LABELLED = {"M", "ME", "BM", "BME", "SM", "Q", "QE", "BQ", "BQE", "A", "Y", "YE", "BA", "BY", "BYE", "W"}
+SHORTEST_PERIOD = 4  # in rows: a shorter lag does not wait for a period to end
 ACROSS = (1, -1, 2, "columns")
 
 
@@ -70,6 +71,11 @@ def _backwards(call: Invocation, data: Data) -> Data:
 def _shifted(call: Invocation, cells: Cells, steps: float, rows: Rows) -> Cells:
     if cells.role in (Role.TIME, Role.PERIOD, Role.CALENDAR):
         return cells.unaligned()
+    if steps < SHORTEST_PERIOD and rows.kind is not Kind.PERIODS:
+        unfinished = [m for m in cells.marks if isinstance(m, Ahead) and m.cause is Cause.UNFINISHED_PERIOD]
+        cells = cells.marked(
+            *(mark._replace(lead=inf) for mark in unfinished if mark.lead > 0 and mark.rows not in rows.path)
+        )
     moved = cells.advanced(-steps)
     lead = moved.lead
     if steps >= 0 or lead is None or lead <= 0:
@@ -88,7 +94,7 @@ def _changed(call: Invocation, cells: Cells, steps: float, rows: Rows) -> Cells:
 def window(call: Invocation) -> Value:
     data, entry = as_data(call.subject), call.entry
     rows = data.rows
-    if rows is None:
+    if rows is None or rows.single:
         return data.copy()
     data = _backwards(call, _set_by(call, data))
     size = call.run.distance(call.get(entry.amount), NOMINAL)
@@ -193,7 +199,7 @@ def whole(call: Invocation) -> Value:
         data = data.mapped(decisions.chosen)
     bins = call.get(Arg(1, "bins"))
     fixed_bins = call.name == "cut" and not (isinstance(bins, Const) and isinstance(bins.value, int))
-    if fixed_bins or (across_columns(call) and not entry.cause):
+    if fixed_bins or call.name == "sort" or (across_columns(call) and not entry.cause):
         result = flattened(data).marked(marks_of(call.others))
     elif entry.cause:
         result = reading_ahead(call, data, entry.cause).mapped(lambda cells: cells.meaning(Role.INDICATOR))
@@ -265,6 +271,8 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
 
     result = data.mapped(summarised)
     result.rows, result.grid = None, None
+    if data.cells.role is Role.TIME and not view:
+        result.number = call.run.symbol((name, rows))
     return result
 
 

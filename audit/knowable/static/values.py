@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from knowable.behaviour import Call, Does
 from knowable.flows import Place
+from knowable.sources import Source
 from knowable.static import names
 from knowable.static.cells import (
     DROPPED,
@@ -69,6 +70,7 @@ class Data(Value):
     view: View | None = None
     model: Model | None = None
     text: str | None = None  # of a string that the script put together, with "?" for each part that is not known
+    is_state = False  # a number that a loop keeps from step to step, such as cash
     maker: str | None = None  # the name of the call that returned it, if that could not be followed
     key: str | None = None  # its name as a column, when it is a string that is not known
 
@@ -222,6 +224,7 @@ class Model(Value):
     folds: Value | None = None
     place: Place | None = None
     stops_early = False
+    reported = False  # a search whose own scores are read
 
     def __init__(self, name: str, entry: Call | None = None) -> None:
         self.name, self.entry = name, entry
@@ -252,8 +255,9 @@ class Scope:
 class Site(NamedTuple):
     """Where code is: its source and its notebook cell."""
 
-    source: Any
+    source: Source
     cell: int | None
+    lines: list[str]
 
 
 class Function(Value):
@@ -309,7 +313,7 @@ class Native(Value):
 class Module(Value):
     """One of the project's own modules."""
 
-    def __init__(self, name: str, scope: Scope, source: Any) -> None:
+    def __init__(self, name: str, scope: Scope, source: Source) -> None:
         self.name, self.scope, self.source = name, scope, source
 
 

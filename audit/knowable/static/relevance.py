@@ -1,0 +1,68 @@
+"""Telling from its text that code cannot matter, which is far cheaper than interpreting it."""
+
+import ast
+import re
+import sys
+from functools import cached_property
+
+from knowable.behaviour import Does, Table
+from knowable_rules.library.python import DISPLAY_PACKAGES
+
+CALLED = re.compile(r"(\.?\w+)\(")
+IMPORTED = re.compile(r"import[ \t]+(\w+)|from[ \t]+([\w.]+)[ \t]+import")
+# Without one of these there is no model, no return and no order.
+TELLING = re.compile(r"fit|predict|score|shift|diff|pct_change|[Cc]lose\W{1,2}[\].]|ret(?:urns?|s)?['\"]|Strategy")
+EFFECTS = re.compile(r"inplace|yield|:=|best_score_|cv_results_|grid_scores_")
+DECIDING = {
+    *(Does.FIT, Does.FIT_TRANSFORM, Does.PREDICT, Does.FORECAST, Does.EVALUATE, Does.CROSS_VALIDATE),
+    *(Does.SCORE, Does.TRADE, Does.SAVE, Does.APPLY, Does.SHIFT, Does.WINDOW, Does.PERIOD),
+}
+CHANGING = (
+    "append extend insert add update pop remove setdefault shuffle backward run eval exit set_params load_state_dict"
+)
+HARMLESS = {"print", "display", "len", "str", "round", "list", "range", "type", "int", "float", "format", "get_ipython"}
+
+
+class Vocabulary:
+    """The names in a library table."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.libraries = frozenset(key.partition(".")[0] for key in table) - sys.stdlib_module_names
+        self.packages = self.libraries | DISPLAY_PACKAGES | sys.stdlib_module_names  # never the project's own
+
+    @cached_property
+    def active(self) -> frozenset[str]:
+        """The methods that matter even when their result is thrown away."""
+        listed = (key for key, call in self.table.items() if call.does in DECIDING or call.yields == "total")
+        return frozenset("." + key.rpartition(".")[2] for key in (*listed, *CHANGING.split()))
+
+    def may_decide(self, text: str) -> bool:
+        if TELLING.search(text):
+            return True
+        imported = {(found[0] or found[1]).partition(".")[0] for found in IMPORTED.findall(text)}
+        return not imported <= sys.stdlib_module_names
+
+    def only_shows(self, text: str, own_methods: set[str]) -> bool:
+        """Whether an expression whose value is discarded leaves everything as it was."""
+        if EFFECTS.search(text):
+            return False
+        return not any(
+            name in self.active or name in own_methods if name[0] == "." else name not in HARMLESS
+            for name in CALLED.findall(text)
+        )
+
+
+_VOCABULARIES: dict[int, Vocabulary] = {}
+
+
+def vocabulary(table: Table) -> Vocabulary:
+    if id(table) not in _VOCABULARIES:
+        _VOCABULARIES[id(table)] = Vocabulary(table)  # which keeps the table alive, and so its id unique
+    return _VOCABULARIES[id(table)]
+
+
+def text_of(node: ast.stmt, lines: list[str]) -> str:
+    return (
+        lines[node.lineno - 1] if node.end_lineno == node.lineno else "".join(lines[node.lineno - 1 : node.end_lineno])
+    )
