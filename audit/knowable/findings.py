@@ -50,6 +50,9 @@ class Result(NamedTuple):
     skipped: tuple[Skipped, ...] = ()
     coverage: Coverage | None = None  # only a trace has one
     failure: str | None = None  # why the job could not be finished
+    files: int = 0
+    suppressed: int = 0  # findings hidden by a comment
+    baselined: int = 0  # findings hidden by the baseline
 
     @property
     def errors(self) -> tuple[Finding, ...]:
