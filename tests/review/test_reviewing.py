@@ -126,6 +126,22 @@ def test_an_old_leak_is_not_new(project, github, review, change):
     assert "1 earlier finding" in result.stdout
 
 
+def test_reflowing_a_line_with_two_causes_adds_no_leak(project, github, review):
+    flat = LEAKY.replace("close.rolling(21, center=True).mean()", "(close.mean() + close.std())")
+    project.propose({"a.py": flat}, {"a.py": flat.replace(" + ", "\n    + ")})
+    assert (review().exit_code, github.writes) == (0, [])
+
+
+def test_a_changed_script_is_judged_with_the_one_that_reads_its_output(project, github, review):
+    preparing = CLEAN.partition("position")[0] + 'prices.assign(trend=trend).to_csv("features.csv")\n'
+    reading = CLEAN.replace("prices.csv", "features.csv").replace("close.rolling(21).mean()", 'prices["trend"]')
+    project.propose(
+        {"prepare.py": preparing, "run.py": reading}, {"prepare.py": preparing.replace("21", "21, 1, True")}
+    )
+    assert review().exit_code == 1
+    assert "run.py:7" in github.inline[0]["body"]
+
+
 def test_a_copy_above_an_old_leak_is_the_new_one(project, github, review):
     project.propose({"a.py": SPACER + LEAKY}, {"a.py": LEAKY + SPACER + LEAKY})
     review()

@@ -9,41 +9,12 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from knowable.checking import check_paths
 from knowable.errors import KnowableError
 from knowable.findings import Finding, Result
-from knowable.fingerprints import fingerprints
+from knowable.fingerprints import fingerprints, statements
 from knowable.flows import Place
 from knowable.review.git import Change, Hunk, Repository
-from knowable.sources import Project
-from knowable.sources.importers import users_of
-
-CONFIGURATION = ("knowable.toml", "pyproject.toml")
-
-
-class Snapshot:
-    """A commit's scripts and notebooks in a folder of their own, with nothing else to read and no link to follow."""
-
-    def __init__(self, repository: Repository, commit: str, configured_by: str, folder: Path) -> None:
-        self.commit = commit
-        self.root = folder
-        (folder / ".git").mkdir(parents=True)  # marks the project's root
-        self.paths = set(repository.export(commit, _is_code, folder))
-        repository.export(configured_by, lambda path: PurePosixPath(path).name in CONFIGURATION, folder)
-        self.project = Project(folder)
-
-    def users_of(self, paths: set[str]) -> set[str]:
-        sources = [self.project.source(path) for path in sorted(paths & self.paths)]
-        return {source.path for source in users_of(sources, self.project)}
-
-    def check(self, paths: set[str]) -> Result:
-        # The base commit is the baseline here.
-        files = [self.root / path for path in sorted(paths & self.paths)]
-        return check_paths(files, root=self.root, baseline=False) if files else Result()
-
-    def line(self, place: Place) -> int:
-        """The line of the file as git sees it: in a notebook, a line of the JSON."""
-        return self.project.source(place.path).raw_line(place)
+from knowable.review.snapshot import Snapshot
 
 
 class Comparison(NamedTuple):
@@ -103,6 +74,10 @@ def _compare(repository: Repository, base: Snapshot, head: Snapshot) -> Comparis
         [(finding, (finding.message, new_position(finding.place))) for finding in after.findings],
     )
     gone, new = _unpaired(_by_code(gone, base), _by_code(new, head))
+    # Causes on one line are one finding, so reflowing a statement can change the number of its findings.
+    old_statements, new_statements = _statements(before, base, new_path), _statements(after, head, str)
+    gone = [finding for finding in gone if old_statements[finding] not in new_statements.values()]
+    new = [finding for finding in new if new_statements[finding] not in old_statements.values()]
 
     # An edit to a file that could never be read is unchecked too, but it is no new failure.
     known = Counter(new_path(skip.path) or "" for skip in before.skipped)
@@ -116,7 +91,7 @@ def _compare(repository: Repository, base: Snapshot, head: Snapshot) -> Comparis
     return Comparison(
         base,
         head,
-        introduced=Result(tuple(new), skipped, failure=failure),
+        introduced=Result(tuple(new), skipped, failure=failure, files=after.files),
         removed=[finding for finding in gone if finding not in suppressed],
         suppressed=suppressed,
         kept=len(after.findings) - len(new),
@@ -142,6 +117,14 @@ def _by_code(findings: list[Finding], side: Snapshot) -> Keyed:
     return list(zip(findings, fingerprints(findings, side.project, anywhere), strict=True))
 
 
+def _statements(result: Result, side: Snapshot, path: Callable[[str], str | None]) -> dict[Finding, Hashable]:
+    """Each finding's statement, with the number of copies of it that break the same rule."""
+    found = dict(zip(result.findings, statements(result.findings, side.project), strict=True))
+    keys = {f: (path(f.place.path), f.rule, f.severity, each.scope, each.code) for f, each in found.items()}
+    copies = {keys[finding]: each.occurrence for finding, each in found.items()}
+    return {finding: (key, copies[key]) for finding, key in keys.items()}
+
+
 def _unpaired(old: Keyed, new: Keyed) -> tuple[list[Finding], list[Finding]]:
     """The findings of each side that have no partner on the other. A warning that became an error is new."""
     waiting, unmatched = list(old), []
@@ -161,7 +144,3 @@ def _is_suppressed(finding: Finding, base: Snapshot, head: Snapshot, path: str |
         return False
     old, new = base.project.source(finding.place.path), head.project.source(path)
     return new.text.count("knowable:") > old.text.count("knowable:") and old.line(finding.place).strip() in new.text
-
-
-def _is_code(path: str) -> bool:
-    return path.lower().endswith((".py", ".ipynb"))

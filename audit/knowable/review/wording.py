@@ -8,7 +8,7 @@ from knowable.findings import Finding
 from knowable.flows import Place
 from knowable.render.markdown import code_span, escape
 from knowable.render.plain import facts, location
-from knowable.review.comparison import Snapshot
+from knowable.review.snapshot import Snapshot
 
 # In characters. A body may have 65,536, and a summary has at most six lists.
 LONGEST_SENTENCE = 600
