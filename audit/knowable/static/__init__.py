@@ -7,13 +7,15 @@ of library behaviour, and `decisions` holds the invariants.
 from knowable.flows import Flow
 from knowable.sources import Project, Source
 from knowable.static.interpreter import Interpreter
+from knowable.static.relevance import Relevance
 
 
 def analyse(source: Source, project: Project) -> list[Flow]:
     """The leaks in one script or notebook, and in whatever it uses of the project. Nothing is run or imported."""
     interpreter = Interpreter(source, project)
-    if not interpreter.vocabulary.may_decide(source.text):
-        return []
-    interpreter.run_script()
-    interpreter.run_uncalled()
+    relevance = interpreter.vocabulary.relevance(source.text)
+    if relevance is not Relevance.NONE:
+        interpreter.run_script()
+    if relevance is Relevance.OWN:
+        interpreter.run_uncalled()
     return interpreter.verdicts.flows()

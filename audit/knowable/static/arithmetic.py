@@ -211,7 +211,8 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
     if _is_constant(a, b) or _is_constant(b, a):
         varying, fixed = (x, y) if _is_constant(b, a) else (y, x)
         if not result.columns or result.name:
-            rescaled = varying.role is Role.LEVEL and (op is not ast.Mult and bool(fixed.marks))
+            # A price or a return that has been standardised is no longer one.
+            rescaled = varying.role in (Role.LEVEL, Role.CHANGE) and op is ast.Sub and bool(fixed.marks)
             role = Role.LOSS if op is ast.Pow and varying.role is Role.ERROR else varying.role
             result.cells = result.cells._replace(role=Role.NONE if rescaled else role, base=varying.base)
             return result
@@ -227,8 +228,8 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
         role = Role.PROFIT
     elif x.role in (Role.ERROR, Role.LOSS):
         role = Role.LOSS if op is ast.Mult and y.role is Role.ERROR else x.role
-    elif op in (ast.Mult, ast.MatMult) and (x.role is Role.CHANGE) != (y.role is Role.CHANGE):
-        position, outcome = (b, a) if x.role is Role.CHANGE else (a, b)
+    elif op in (ast.Mult, ast.MatMult) and (earning := _position_and_outcome(a, b)):
+        position, outcome = earning
         side = (node.right if position is b else node.left) if isinstance(node, ast.BinOp) else None
         return earned(run, position, outcome, result, node, named=side)
     elif op in (ast.Sub, ast.Div) and (base := _change_base(x, y)) is not None:
@@ -237,12 +238,28 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
         if y.role is not Role.CHANGE or op in (ast.Add, ast.Sub) or x.base != y.base:
             role, base = Role.CHANGE, result.flat.base if y.role is Role.CHANGE else x.base
     elif Role.SIGNAL in (x.role, y.role):
-        role = Role.SIGNAL
+        role, base = Role.SIGNAL, result.flat.base
     elif Role.INDICATOR in (x.role, y.role):
         role = Role.INDICATOR
     elif x.role in TIMES and y.role in TIMES:
         role = Role.CALENDAR
     return result.mapped(lambda cells: cells._replace(role=role, base=base))
+
+
+def _position_and_outcome(a: Data, b: Data) -> tuple[Data, Data] | None:
+    """Anything that multiplies a return is a position, and so is a signal that multiplies a price."""
+    for position, outcome in ((a, b), (b, a)):
+        held, earned = position.flat, outcome.flat
+        if earned.role is Role.CHANGE and held.role is not Role.CHANGE:
+            return position, outcome
+        if held.role is Role.SIGNAL and _is_price(earned) and not outcome.in_loop:
+            return position, outcome
+    return None
+
+
+def _is_price(cells: Cells) -> bool:
+    fields = (names.bar_field(column.name) for column in cells.reads)
+    return cells.role is Role.LEVEL and any(field not in (None, "volume") for field in fields)
 
 
 def _is_constant(operand: Data, other: Data) -> bool:
@@ -400,8 +417,7 @@ def traded(run: Run, value: Value, node: ast.expr) -> Value:
     if condition is None or condition.rows is None or not isinstance(value, Data) or not value.in_loop:
         return value
     cells = value.flat
-    priced = any(names.bar_field(column.name) not in (None, "volume") for column in cells.reads)
-    if cells.role is Role.CHANGE or (cells.role is Role.LEVEL and priced and value.rows and value.rows.single):
+    if cells.role is Role.CHANGE or (_is_price(cells) and value.rows and value.rows.single):
         position = condition.like(condition.cells.meaning(Role.SIGNAL))
         return earned(run, position, value, value, node, selects=True)
     return value

@@ -110,6 +110,7 @@ class Stake:
         self.hindsight = hindsight
         self.totalled: set[Rows | None] = set()
         self.is_indicator = False
+        self.is_plain = False  # a signal times a return, which could hardly be anything else
 
 
 Mark = Ahead | Learned | Predicted | Coefficients | Scored | Stake

@@ -144,6 +144,8 @@ def _is_later(train: Rows, test: Rows) -> bool:
 def _immature_labels(fit: Fit, train: Rows, test: Rows, related: tuple[Place, ...]) -> Iterator[Flow]:
     if not (train.step.hi and test.step.lo) or fit.horizon <= 1:
         return
+    if test.positional and test.step.hi is None and test.size.nominal() == fit.horizon:
+        return  # the last rows, whose labels do not exist yet: this is the real forecast
     gap = test.step.lo.minus(train.step.hi).nominal()
     # The length of a row in days is not known, nor an unknown horizon, so there any gap at all is trusted.
     exact = train.positional and fit.horizon < NOMINAL / 2

@@ -12,6 +12,7 @@ from knowable.static.values import (
     Const,
     Entries,
     Function,
+    Import,
     Instance,
     Items,
     Lazy,
@@ -82,19 +83,29 @@ def load_module(run: Run, name: str, level: int = 0, importer: Source | None = N
     return run.modules[source]
 
 
-def member(run: Run, module: Value, name: str) -> Value:
+def resolved(value: Value) -> Value:
+    return value.load() if isinstance(value, Import) else value
+
+
+def member(run: Run, module: Value, name: str, importer: Source | None = None) -> Value:
     """An attribute of a module, which may be another module."""
-    if isinstance(module, Module):
-        found = module.scope.names.get(name)
-        if found is None and module.source.file.name == "__init__.py":
-            found = load_module(run, name, 1, module.source)
-        return found if found is not None and not (isinstance(found, Library) and found.package == "") else unknown()
-    assert isinstance(module, Library)
-    path = f"{module.path}.{name}" if module.path.strip(".") else module.path + name
-    if module.package in run.packages:
-        return Library(path)
-    level = len(path) - len(path.lstrip("."))
-    return load_module(run, path[level:], level)  # a folder with no __init__.py
+    if isinstance(module, Library):
+        path = f"{module.path}.{name}" if module.path.strip(".") else module.path + name
+        if module.package in run.packages:
+            return Library(path)
+        level = len(path) - len(path.lstrip("."))
+        return load_module(run, path[level:], level, importer)  # a folder with no __init__.py
+    if not isinstance(module, Module):
+        return unknown()
+    names = module.scope.names
+    found = names.get(name)
+    if isinstance(found, Import):
+        del names[name]  # `from . import name` in a package asks for this same name
+        names[name] = found.load()
+    elif found is None:
+        is_inner = module.source.file.name == "__init__.py" and run.project.module(name, module.source, 1)
+        return load_module(run, name, 1, module.source) if is_inner else unknown()
+    return names[name]
 
 
 def import_modules(run: Run, node: ast.Import) -> None:
@@ -103,18 +114,27 @@ def import_modules(run: Run, node: ast.Import) -> None:
         run.write(run.scope.names, alias.asname or top, _imported(run, alias.name if alias.asname else top, 0))
 
 
-def _imported(run: Run, name: str, level: int) -> Value:
-    if not level and name.partition(".")[0] in run.packages:
-        return Library(name)
-    return load_module(run, name, level)
+def _imported(run: Run, module: str, level: int, name: str | None = None) -> Value:
+    if not level and module.partition(".")[0] in run.packages:
+        return Library(f"{module}.{name}" if name else module)
+    importer = run.site.source
+
+    def load() -> Value:
+        loaded = load_module(run, module, level, importer)
+        return member(run, loaded, name, importer) if name else loaded
+
+    return Import(load)
 
 
 def import_names(run: Run, node: ast.ImportFrom) -> None:
-    module = _imported(run, node.module or "", node.level)
     for alias in node.names:
         if alias.name != "*":
-            run.write(run.scope.names, alias.asname or alias.name, member(run, module, alias.name))
-        elif isinstance(module, Module):
+            run.write(
+                run.scope.names, alias.asname or alias.name, _imported(run, node.module or "", node.level, alias.name)
+            )
+            continue
+        module = resolved(_imported(run, node.module or "", node.level))
+        if isinstance(module, Module):
             run.scope.names.update({k: v for k, v in module.scope.names.items() if not k.startswith("_")})
             run.scope.starred += module.scope.starred
         elif isinstance(module, Library):

@@ -15,6 +15,7 @@ from knowable.static.values import (
     Data,
     Entries,
     Function,
+    Import,
     Items,
     Library,
     Scope,
@@ -29,7 +30,7 @@ BUILTINS = frozenset(dir(builtins)) | {"xrange", "reduce", "display"}
 def name(run: Run, node: ast.Name) -> Value:
     found = run.scope.names.get(node.id) or run.scope.find(node.id)
     if found is not None:
-        return found
+        return found.load() if type(found) is Import else found
     top = run.scope
     while top.parent:
         top = top.parent

@@ -160,7 +160,9 @@ def pick_columns(data: Data, key: Value) -> Data:
     if last and isinstance(key, Slice) and key.lower is None and linear(key.upper) == Linear(-1):
         return drop_columns(data, Const(last))
     result = some_columns(data).marked(marks_of([key]))
-    if isinstance(key, Const) and len(result.cells.reads) == 1:
+    if len(result.cells.reads) > 1 or result.cells.role is Role.INDICATOR:
+        result.cells = result.cells._replace(reads=result.cells.uncertain().reads)
+    elif isinstance(key, Const) and result.cells.reads:
         ((column, lead),) = result.cells.reads.items()
         result.cells = result.cells._replace(reads={Column(column.source, f"#{key.value}"): lead})
         result.name = f"#{key.value}"
@@ -327,6 +329,8 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
             rows = rows.take(step)
             if step.key == "time":
                 rows.mark_timed()
+    elif mask.rows is None and mask.cells.marks and not data.columns and data.name is None:
+        return Data(None, data.cells.unaligned().marked(*mask.cells.marks))  # the value at a chosen position
     else:
         rows = rows.opaque()
     result = data.on(rows)
@@ -346,7 +350,7 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
             place=run.place(node),
             context=(mark.place._replace(note="it depends on later rows here"),),
         )
-        if isinstance(mark, Ahead) and mark.cause is not Cause.SURVIVORSHIP
+        if isinstance(mark, Ahead) and mark.cause is Cause.FORWARD_OFFSET
         else mark
         for mark in flat.marks
         if not isinstance(mark, Stake | Scored) and not (isinstance(mark, Ahead) and mark.lead <= 0)

@@ -127,6 +127,9 @@ def function(run: Run, callee: Library, args: list[Value], kwargs: dict[str, Val
     if entry is None and callee.package in INDICATORS:
         entry = Call(Does.PREFIX)
     if entry is None:
+        for value in args:
+            if isinstance(value, Data):
+                trading.handed_over(run, value)
         return not_followed(name, [*args, *kwargs.values()])
     result = HANDLERS[entry.does](Invocation(run, name, entry, None, args, kwargs, node))
     if callee.package == "polars" and isinstance(result, Data):

@@ -120,7 +120,7 @@ def context(run: Run, frame: Data, name: str, args: list[Value], kwargs: dict[st
             computed(frame, item) if not isinstance(item, Data) or item.rows else indexing.pick_columns(frame, item)
         )
         key = key or (item.name if isinstance(item, Expr) else None) or value.name
-        if name == "agg":
+        if name == "agg" and (value.rows or value.cells.marks):
             result.rows, result.grid = value.rows, value.grid
         if key is not None:
             storing.set_columns(run, result, Const(key), value, node)

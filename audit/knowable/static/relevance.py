@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from enum import Enum, auto
 from functools import cached_property
 
 from knowable.behaviour import Does, Table
@@ -10,8 +11,8 @@ from knowable_rules.library.python import DISPLAY_PACKAGES
 
 CALLED = re.compile(r"(\.?\w+)\(")
 IMPORTED = re.compile(r"import[ \t]+(\w+)|from[ \t]+([\w.]+)[ \t]+import")
-# Without one of these there is no model, no return and no order.
-TELLING = re.compile(r"fit|predict|score|shift|diff|pct_change|[Cc]lose\W{1,2}[\].]|ret(?:urns?|s)?['\"]|Strategy")
+# Signs of data in a module that imports no library for it.
+TELLING = re.compile(r"\.(?:fit|predict|score|shift\(|diff\(|pct_change|rolling)|['\"][Cc]lose['\"]\]|Strategy")
 EFFECTS = re.compile(r"inplace|yield|:=|best_score_|cv_results_|grid_scores_")
 DECIDING = {
     *(Does.FIT, Does.FIT_TRANSFORM, Does.PREDICT, Does.FORECAST, Does.EVALUATE, Does.CROSS_VALIDATE),
@@ -21,6 +22,12 @@ CHANGING = (
     "append extend insert add update pop remove setdefault shuffle backward run eval exit set_params load_state_dict"
 )
 HARMLESS = {"print", "display", "len", "str", "round", "list", "range", "type", "int", "float", "format", "get_ipython"}
+
+
+class Relevance(Enum):
+    NONE = auto()
+    IMPORTED = auto()  # it handles no data itself, but may run the project's modules that do
+    OWN = auto()
 
 
 class Vocabulary:
@@ -37,11 +44,11 @@ class Vocabulary:
         listed = (key for key, call in self.table.items() if call.does in DECIDING or call.yields == "total")
         return frozenset("." + key.rpartition(".")[2] for key in (*listed, *CHANGING.split()))
 
-    def may_decide(self, text: str) -> bool:
-        if TELLING.search(text):
-            return True
+    def relevance(self, text: str) -> Relevance:
         imported = {(found[0] or found[1]).partition(".")[0] for found in IMPORTED.findall(text)}
-        return not imported <= sys.stdlib_module_names
+        if not imported.isdisjoint(self.libraries) or "csv" in imported or TELLING.search(text):
+            return Relevance.OWN
+        return Relevance.NONE if imported <= self.packages else Relevance.IMPORTED
 
     def only_shows(self, text: str, own_methods: set[str]) -> bool:
         """Whether an expression whose value is discarded leaves everything as it was."""

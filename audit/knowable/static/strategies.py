@@ -4,6 +4,7 @@ import ast
 
 from knowable.static import trading
 from knowable.static.cells import DROPPED
+from knowable.static.combining import as_data
 from knowable.static.linear import Linear, Symbol
 from knowable.static.rows import source
 from knowable.static.run import Run
@@ -29,7 +30,7 @@ def bars() -> Data:
 def enter(run: Run, definition: Function | Class) -> None:
     if isinstance(definition, Function):
         if not definition.called:
-            run.call(definition, [], {}, NOWHERE)
+            trading.handed_over(run, as_data(run.call(definition, [], {}, NOWHERE)))
         return
     packages = {library.package for library in definition.libraries}
     if any(map(definition.find, FREQTRADE)):
@@ -54,7 +55,7 @@ def _methods(run: Run, of: Class) -> None:
     }
     for name in sorted(methods, key=inner.__contains__):
         if not methods[name].called:
-            run.call(run.attribute(instance, name, NOWHERE), [], {}, NOWHERE)
+            trading.handed_over(run, as_data(run.call(run.attribute(instance, name, NOWHERE), [], {}, NOWHERE)))
 
 
 def _freqtrade(run: Run, of: Class) -> None:

@@ -78,7 +78,8 @@ def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *
     held, made = seen.cells, earned.cells
     base = made.base if made.role is Role.CHANGE else made.lead
     # `delta[delta > 0]` splits a series by its own sign, as RSI and the average win do.
-    if selects and held.base == base and held.reads == made.reads:
+    own_sign = held.base == base and held.reads == made.reads
+    if selects and own_sign:
         return Stake([])
     flows = _lookahead_flows(run, position, earns)
     leads = [
@@ -87,13 +88,27 @@ def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *
     early = max(leads) - base if leads and base is not None else None
     if early is not None and early <= 0:
         flows = [flow for flow in flows if flow.cause is not Cause.FORWARD_OFFSET]
-    elif early is not None and not flows:
+    elif early is not None and not flows and _is_series(earned):
         peeks = [m for m in held.marks if isinstance(m, Ahead) and m.cause is Cause.FORWARD_OFFSET and m.lead > -inf]
         flows = [flow_from(mark, Breach.FUTURE, (*trail(position), *earns)) for mark in peeks]
         if not peeks and early <= NEAR and held.role in (Role.SIGNAL, Role.INDICATOR):
             path = (*trail(position, "the position is set here"), *trail(outcome, "the return is set here"))
             flows = [Flow(Cause.SAME_BAR, Breach.FUTURE, subject, place, (*path, *run.context()))]
-    return Stake(flows, partial(_hindsight, run, position.copy(), earns))
+    result = Stake(flows, partial(_hindsight, run, position.copy(), earns))
+    result.is_plain = not own_sign and not selects and made.role is Role.CHANGE and held.role is Role.SIGNAL
+    return result
+
+
+def _is_series(data: Data) -> bool:
+    """Differences of neighbours in any array are not enough, for numerical code is full of them."""
+    return data.rows is not None and (data.rows.timed or (data.rows.root.real and not data.rows.root.generated))
+
+
+def handed_over(run: Run, data: Data) -> None:
+    """Profits that leave for code out of sight, such as a reporting package or a caller, are totalled there."""
+    for mark in data.flat.marks:
+        if isinstance(mark, Stake) and mark.is_plain:
+            run.verdicts.settle(mark, data.rows)
 
 
 def total(run: Run, data: Data, place: Place) -> Data | None:

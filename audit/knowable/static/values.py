@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from knowable.behaviour import Call, Does
@@ -308,6 +309,13 @@ class Native(Value):
 
     def __init__(self, call: Callable[[list[Value], dict[str, Value]], Value]) -> None:
         self.call = call
+
+
+class Import(Value):
+    """A name from one of the project's modules, which is not read until the name is used."""
+
+    def __init__(self, load: Callable[[], Value]) -> None:
+        self.load = cache(load)
 
 
 class Module(Value):

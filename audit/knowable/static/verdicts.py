@@ -34,7 +34,7 @@ class Verdicts:
 
     def clear(self, learner: object, read: Rows, used_on: Rows) -> None:
         """Beside a result on unseen rows, one on the rows that were read is a diagnostic."""
-        if not read.loops and not overlap(read, used_on):
+        if not read.loops and overlap(read, used_on) <= 1:
             self.cleared.add(learner)
 
     def settle(self, stake: Stake, rows: Rows | None) -> None:
@@ -52,7 +52,7 @@ class Verdicts:
     def tested_beyond(self, rows: Rows, *, scored: bool = False) -> bool:
         """Whether a model that had these rows to work with was then used on others."""
         return not rows.loops and any(
-            (each.scored or not scored) and each.fit.rows.root is rows.root and not overlap(rows, each.rows)
+            (each.scored or not scored) and each.fit.rows.root is rows.root and overlap(rows, each.rows) <= 1
             for each in self.evaluations
             if rows.parent is not None or each.rows.root is not rows.root
         )
