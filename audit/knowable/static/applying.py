@@ -23,6 +23,7 @@ def apply(call: Invocation) -> Value:
         return _aggregated(call, data, function)
     if isinstance(function, Data | Entries):  # a lookup table
         lookup = as_data(function).flat
+        lookup = lookup.finished() if data.cells.role is Role.MOVED else lookup
         return flattened(data).like(flattened(data).cells.marked(*lookup.marks).meaning(Role.NONE))
     if isinstance(function, Const):
         return _named(call, data, str(function.value))

@@ -150,11 +150,11 @@ def _arithmetic(run: Run, op: Operator, a: Linear, b: Linear) -> Linear:
             if not factor.terms and abs(factor.constant) < 1e6:
                 return other.times(factor.constant)
             if other.has("step") and not factor.has("step"):
-                run.strided |= other.steps()
+                run.strides.update(dict.fromkeys(other.steps(), factor))
                 return other._replace(constant=0).plus(factor, other.constant)  # a stride: only the order matters
     if op in (ast.Div, ast.FloorDiv) and not b.terms and b.constant:
         return a.times(1 / b.constant)
-    return run.symbol((op, a, b))
+    return run.symbol((op.__name__, a, b))
 
 
 def _list_operation(op: Operator, left: Items, right: Value) -> Value | None:
@@ -214,6 +214,8 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
             # A price or a return that has been standardised is no longer one.
             rescaled = varying.role in (Role.LEVEL, Role.CHANGE) and op is ast.Sub and bool(fixed.marks)
             role = Role.LOSS if op is ast.Pow and varying.role is Role.ERROR else varying.role
+            if role in TIMES and result.rows and not result.rows.single and op in (ast.Add, ast.Sub):
+                role = Role.MOVED
             result.cells = result.cells._replace(role=Role.NONE if rescaled else role, base=varying.base)
             return result
         role, base = varying.role, varying.base
@@ -357,7 +359,7 @@ def compare(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -
         return forecast.like(forecast.flat.meaning(Role.LOSS))
     result = combine(a, b)
     random = Role.RANDOM in (a.cells.role, b.cells.role)
-    base = a.cells.base if b.rows is None else None
+    base = a.cells.base if b.rows is None or a.cells.base == b.cells.base else None
     role = Role.RANDOM if random else Role.SIGNAL
     result = result.mapped(lambda cells: decisions.chosen(cells)._replace(role=role, base=base))
     if not random:

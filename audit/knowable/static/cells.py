@@ -30,6 +30,7 @@ class Role(Enum):
     LOSS = auto()
     TIME = auto()
     PERIOD = auto()  # the day, week or month that a row falls in
+    MOVED = auto()  # a time or a period, plus or minus something
     CALENDAR = auto()  # the hour of the day, the day of the week
     RANDOM = auto()
 
@@ -152,6 +153,11 @@ class Cells(NamedTuple):
     def unaligned(self) -> Cells:
         """These cells, when it is not known which row they are next to."""
         return Cells(self.marks, {}, Role.NONE if self.role is Role.CHANGE else self.role)
+
+    def finished(self) -> Cells:
+        """These cells, once they are looked up under some other stamp than their period's own."""
+        kept = (m for m in self.marks if not (isinstance(m, Ahead) and m.cause is Cause.UNFINISHED_PERIOD))
+        return self._replace(marks=frozenset(kept))
 
     def partial(self) -> Cells:
         """These cells, once they no longer stand for all of the unnamed columns."""

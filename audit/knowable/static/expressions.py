@@ -53,20 +53,11 @@ def attribute(run: Run, node: ast.Attribute) -> Value:
     return run.attribute(run.evaluate(node.value), node.attr, node)
 
 
-def indexed(run: Run, node: ast.Subscript) -> tuple[Value, Value, str]:
-    """What a subscript applies to, its key, and whether that goes through `.loc` or `.iloc`."""
-    target = node.value
-    if isinstance(target, ast.Attribute) and target.attr in indexing.INDEXERS:
-        base = run.evaluate(target.value)
-        if isinstance(base, Data):
-            base.labelled = True
-            return base, run.evaluate(node.slice), indexing.INDEXERS[target.attr]
-        return run.attribute(base, target.attr, target), run.evaluate(node.slice), ""
-    return run.evaluate(target), run.evaluate(node.slice), ""
-
-
 def subscript(run: Run, node: ast.Subscript) -> Value:
-    base, key, how = indexed(run, node)
+    holder, how = indexing.indexer(node)
+    base, key = run.evaluate(holder), run.evaluate(node.slice)
+    if how and isinstance(base, Data):
+        base.labelled = True
     if isinstance(base, Library) and base.name in ("c_", "r_") and isinstance(key, Items):
         stack = Library("numpy.column_stack" if base.name == "c_" else "numpy.concatenate")
         return run.call(stack, [key], {}, node)
@@ -220,8 +211,8 @@ def yielded(run: Run, node: ast.Yield | ast.YieldFrom) -> Value:
 
 
 def span(run: Run, node: ast.Slice) -> Value:
-    lower, upper, step = (part and run.evaluate(part) for part in (node.lower, node.upper, node.step))
-    return Slice(*(None if part is NONE else part for part in (lower, upper, step)))
+    parts = [run.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step)]
+    return Slice(*(None if part is NONE else part for part in parts))
 
 
 def constant(_: Run, node: ast.Constant) -> Value:

@@ -21,8 +21,17 @@ def file_name(value: Value | None) -> str | None:
     return name if re.fullmatch(r"[^.?]+\.[^?]+", name) else None
 
 
+def _target(call: Invocation) -> str | None:
+    """The file or the database table that a call names."""
+    target = call.get(call.entry.target)
+    if "sql" not in call.name and "database" not in call.name:
+        return file_name(target)
+    found = re.search(r"^(\w+)$|\bfrom\s+(\w+)", str(constant(target)), re.IGNORECASE)
+    return found[1] or found[2] if found and isinstance(target, Const) else None
+
+
 def load(call: Invocation) -> Value:
-    name = file_name(call.get(call.entry.target))
+    name = _target(call)
     saved = _saved(call.run, name) if name else None
     if isinstance(saved, Model):
         return saved
@@ -58,7 +67,7 @@ def _saved(run: Run, name: str) -> Value | None:
 
 def save(call: Invocation) -> Value:
     subject = call.subject or NONE
-    if name := file_name(call.get(call.entry.target)):
+    if name := _target(call):
         call.run.files[name] = subject.copy() if isinstance(subject, Data | Model) else subject
     if isinstance(subject, Data):
         decisions.check_saved(call.run, subject, call.place)

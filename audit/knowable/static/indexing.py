@@ -2,6 +2,7 @@
 
 import ast
 from math import inf
+from typing import Any
 
 from knowable.flows import Cause
 from knowable.static import arithmetic, names
@@ -10,7 +11,7 @@ from knowable.static.combining import as_data, combine, join, linear, marks_of
 from knowable.static.linear import ZERO, Linear
 from knowable.static.rows import Kind, Rows, Step
 from knowable.static.run import LONGEST_SUBJECT, Run
-from knowable.static.values import Const, Data, Entries, Expr, Items, Slice, Value, unknown
+from knowable.static.values import Const, Count, Data, Entries, Expr, Items, Slice, Value, number, unknown
 
 INDEXERS = {"loc": "loc", "at": "loc", "ix": "loc", "iloc": "iloc", "iat": "iloc"}
 MOST_JOINED = 8
@@ -22,6 +23,14 @@ class OtherColumns(Data):
     def __init__(self, frame: Data) -> None:
         super().__init__()
         self.named = frozenset(frame.columns)
+
+
+def indexer(node: ast.Subscript) -> tuple[ast.expr, str]:
+    """What a subscript applies to, and whether it goes through `.loc` or `.iloc`."""
+    holder = node.value
+    if isinstance(holder, ast.Attribute) and holder.attr in INDEXERS:
+        return holder.value, INDEXERS[holder.attr]
+    return holder, ""
 
 
 def column_names(frame: Data) -> Items:
@@ -84,18 +93,17 @@ def _picked(run: Run, value: Value, key: Value) -> Value:
 
 def _item(run: Run, base: Items, key: Value) -> Value:
     items = base.items
+    if any(isinstance(item, OtherColumns) for item in items):  # the order of columns is not known
+        return Data(None, Cells(marks_of([*items, key])))
     if isinstance(key, Const) and isinstance(key.value, int) and -len(items) <= key.value < len(items):
-        if base.exact or not any(isinstance(item, OtherColumns) for item in items):
-            return items[key.value]
+        return items[key.value]
     if isinstance(key, Slice):
-        bounds = [part.value if isinstance(part, Const) else part for part in (key.lower, key.upper, key.step)]
+        bounds: list[Any] = [
+            part.value if isinstance(part, Const) else part for part in (key.lower, key.upper, key.step)
+        ]
         if base.exact and all(part is None or isinstance(part, int) for part in bounds) and bounds[2] != 0:
             return Items(items[slice(*bounds)])
-        if any(isinstance(item, OtherColumns) for item in items):
-            return Data(None, Cells(marks_of([*items, key])))
         return Items((_picked(run, item, key) for item in items), exact=False)
-    if any(isinstance(item, OtherColumns) for item in items):
-        return Data(None, Cells(marks_of([*items, key])))
     return _picked(run, any_item(items), key)
 
 
@@ -225,6 +233,8 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         if len(key.items) == 1 and linear(key.items[0]):
             return pick_rows(run, data, key.items[0], how, node)
         key = as_data(key)
+    if isinstance(key, Count):
+        key, how = Slice(number(key.start), number(key.stop)), "iloc"
     if isinstance(key, Expr):
         key = key.compute(data)
     if isinstance(key, Slice):
@@ -263,7 +273,8 @@ def note_cut(run: Run, data: Data, node: ast.expr) -> None:
 
 
 def _range(run: Run, key: Slice) -> Step:
-    return Step(Kind.RANGE, lo=key.lower and run.number(key.lower), hi=key.upper and run.number(key.upper))
+    lo, hi = (run.number(bound) if bound else None for bound in (key.lower, key.upper))
+    return Step(Kind.RANGE, lo=lo, hi=hi)
 
 
 def _is_date(bound: Value | None) -> bool:
@@ -279,15 +290,15 @@ def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.ex
         return data.on(rows.opaque()).mapped(Cells.unaligned)
     dated = _is_date(key.lower) or _is_date(key.upper)
     if dated or (how == "loc" and not any(linear(bound) for bound in (key.lower, key.upper))):
-        lo = key.lower and arithmetic.label(run, key.lower)
-        hi = key.upper and arithmetic.label(run, key.upper, inclusive=True)
+        lo = arithmetic.label(run, key.lower) if key.lower else None
+        hi = arithmetic.label(run, key.upper, inclusive=True) if key.upper else None
         if dated:
             rows.mark_timed()
         return data.on(rows.take(Step(Kind.RANGE, "time", lo=lo, hi=hi)))
     step = _range(run, key)
     stop = step.hi.moved(1) if step.hi and how == "loc" else step.hi
     result = data.on(rows.slice(step.lo, stop)).marked(marks_of([key]) if not rows.loops else frozenset())
-    return _peeked(run, result, stop.moved(-1), node) if stop else result
+    return _peeked(run, result, stop.moved(-1), node) if stop and stop.steps().isdisjoint(run.strides) else result
 
 
 def reversed_rows(data: Data, rows: Rows) -> Data:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from knowable.behaviour import Does
 from knowable.sources import Source
 from knowable.static import definitions, learners, library, plain, polars_frames, statements, strategies
+from knowable.static.arithmetic import deferred
+from knowable.static.combining import as_data
 from knowable.static.expressions import EVALUATORS
 from knowable.static.run import Invocation, OutOfSteps, Run
 from knowable.static.values import (
@@ -88,7 +90,7 @@ class Interpreter(Run):
             return library.model_method(self, on, name, args, kwargs, node)
         if isinstance(on, Items):
             result = plain.list_method(self, on, name, args, node)
-            return result or library.data_method(self, library.as_data(on), name, args, kwargs, node)
+            return result or library.data_method(self, as_data(on), name, args, kwargs, node)
         if isinstance(on, Entries):
             return plain.dict_method(self, on, name, args, kwargs, node)
         if isinstance(on, Const):
@@ -141,7 +143,9 @@ class Interpreter(Run):
         if isinstance(of, Entries):
             return Native(lambda args, kwargs: self.method(of, name, args, kwargs, node))
         if isinstance(of, Items) and (of.stream or name != "values"):
-            return library.data_attribute(self, library.as_data(of), name, node)
+            return library.data_attribute(self, as_data(of), name, node)
+        if isinstance(of, Expr) and name in ("dt", "str"):
+            return deferred(lambda column: self.attribute(column, name, node), of)
         return of if isinstance(of, Expr | Items) else unknown()
 
     def producers(self, name: str) -> list[Source]:

@@ -42,6 +42,7 @@ def construct(call: Invocation) -> Value:
         labels = call.get(entry.labels)
         formula = call.args and not isinstance(call.args[0], Data) and not entry.labels
         features = indexing.some_columns(as_data(data)) if formula else as_data(data)
+        features = features.marked(marks_of([call.kwargs.get("exog")]))
         model.given = features, as_data(labels) if labels is not None and labels is not data else None
         return model
     model.marks = frozenset(mark for mark in marks_of(given) if isinstance(mark, Learned))
@@ -106,11 +107,21 @@ def fit(call: Invocation) -> Value:
         features = indexing.some_columns(features) if features.columns else features
     model.fit = made = learning.fitted(run, model.name, call.place, features, labels, settings)
     _watched(call, model, made)
+    if features.rows and constant(call.kwargs.get("validation_split")):
+        _last_share_validates(call, made, features, features.rows)
     if model.does is Does.SEARCH:
         _cross_validated(call, model.folds, model, features, labels, tunes=True)
     if call.receiver is None and call.entry.labels:
         return learning.coefficients(made)
     return model if model.given or call.receiver is None else call.receiver
+
+
+def _last_share_validates(call: Invocation, made: Fit, features: Data, rows: Rows) -> None:
+    """Keras scores the last rows as it trains, and that is the result unless a test follows."""
+    cut, verdicts = rows.size.times(0.5), call.run.verdicts
+    with verdicts.provided(lambda: not verdicts.tested_beyond(rows)):
+        on_first = made.but(rows=rows.slice(None, cut), horizon=0, faults=[])
+        decisions.check_prediction(call.run, on_first, features.on(rows.slice(cut, None)), call.place)
 
 
 def _watched(call: Invocation, model: Model, made: Fit) -> None:
@@ -295,17 +306,14 @@ def _cross_validated(
     name = model.name if tunes else call.name
     train, test = _sides(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
     rows.take(train).place = folds.place if isinstance(folds, Model) else call.place
-    outer, verdicts = run.verdicts.proviso, run.verdicts
-    if tunes:  # a search only tunes, unless its own scores are the result
-        verdicts.proviso = lambda: model.reported and not verdicts.tested_beyond(rows)
-    try:
+    verdicts = run.verdicts
+    # A search only tunes, unless its own scores are the result.
+    with verdicts.provided(lambda: not tunes or (model.reported and not verdicts.tested_beyond(rows))):
         on_train = labels and labels.on(labels.rows and labels.rows.take(train))
         made = learning.fitted(run, model.name, call.place, data.on(rows.take(train)), on_train, model.marks)
         if labels is not None:
             made.faults = list(label_faults(data, made.labels, call.place))
         predicted = learning.predict(run, made, data.on(rows.take(test)), call.place)
-    finally:
-        verdicts.proviso = outer
     verdicts.evaluations.append(Evaluation(made, rows.take(test), scored=True))
     return predicted.on(rows) if call.name == "cross_val_predict" else Data()
 

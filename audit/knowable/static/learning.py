@@ -64,7 +64,7 @@ def predict(run: Run, fit: Fit | None, data: Data, place: Place, *, by_hand: boo
     data = data.like(cells)
     choices = [m for m in (fit.features.marks if fit else ()) if isinstance(m, Learned) and m.cause is Cause.SELECTION]
     if fit is None or not decisions.trained_on(fit, rows, data):
-        if not by_hand or (fit and fit.rows.root is rows.root):
+        if not by_hand or (fit and fit.rows.root is rows.root and rows.root.real):
             decisions.check_prediction(run, fit, data, place)
         cells = cells.without(Learned) if fit else cells
     fit = fit or Fit("the model", place, Rows(), NOTHING, NOTHING)

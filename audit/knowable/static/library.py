@@ -11,6 +11,7 @@ from knowable.static import (
     learners,
     loops,
     moving,
+    names,
     plain,
     polars_frames,
     timing,
@@ -38,8 +39,6 @@ from knowable.static.values import (
 
 # Packages of trailing indicators, whose functions are too many to list.
 INDICATORS = ("talib", "ta", "pandas_ta", "finta", "qtpylib", "technical", "freqtrade", "tulipy", "backtesting")
-CALENDAR = {"month", "day", "hour", "minute", "second", "quarter", "week", "weekday", "dayofweek", "dayofyear"}
-FITTING = (Does.FIT, Does.FIT_TRANSFORM, Does.TRANSFORM, Does.PREDICT, Does.RESAMPLE, Does.EVALUATE, Does.FORECAST)
 PLAIN = Call(Does.META)
 
 
@@ -290,7 +289,7 @@ def data_attribute(run: Run, data: Data, name: str, node: ast.expr) -> Value:
     if name == "plot":
         return run.shown
     if (data.view and data.view.size == 0) or (data.cells.role is Role.TIME and not data.columns):
-        role = Role.CALENDAR if name in CALENDAR else Role.PERIOD if name in ("date", "year") else Role.NONE
+        role = Role.CALENDAR if name in names.CALENDAR else Role.PERIOD if name in ("date", "year") else Role.NONE
         result = data.like(data.cells.unaligned().meaning(role))
         result.name = name
         return result

@@ -93,7 +93,7 @@ def iterate(run: Run, iterable: Value, body: Callable[[Value], bool], most: int 
     run.starts[step] = iterable.start if isinstance(iterable, Count) else ZERO
     run.lengths[step] = length(iterable)
     if isinstance(iterable, Count) and iterable.stride:
-        run.strided.add(step)
+        run.strides[step] = iterable.stride
     run.loops.append(step)
     try:
         body(element(iterable, Linear.of(step)))

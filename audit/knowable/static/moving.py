@@ -8,7 +8,7 @@ from math import inf
 from knowable.behaviour import Arg
 from knowable.flows import Cause
 from knowable.static import arithmetic, indexing, names, storing
-from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge, merge_all
+from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, Stake, merge, merge_all
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of, seen_from
 from knowable.static.rows import MOST_PARTS, Blame, Kind, Rows, Step, copied, union, within
 from knowable.static.run import Invocation
@@ -128,6 +128,10 @@ def row_wise(call: Invocation) -> Value:
             values = others[0].items if name == "select" and isinstance(others[0], Items) else others
             return indexing.where(run, data, values, call.node)
         return indexing.where(run, as_data(others[0]), [data, *others[1:]], call.node)
+    if name == "interp" and len(others) > 1 and (known := as_data(others[1])).rows:
+        if known.rows.kind is Kind.FILTER and known.rows.parent:
+            filled = Data(known.rows.parent, known.flat)
+            return filled.marked([call.ahead(Cause.BACKFILL, inf, known.rows.parent)])
     if name == "isin" and others:
         return _membership(call, data, others[0])
     if name in ("between", "is_between") and len(others) > 1:
@@ -152,11 +156,25 @@ def _yielding(call: Invocation, result: Data, alone: Data | None) -> Data:
     if call.entry.yields == "signal":
         return result.mapped(lambda cells: cells.meaning(Role.SIGNAL))
     if call.entry.yields == "magnitude":
-        return result.mapped(lambda c: c.meaning(Role.LOSS if c.role in (Role.ERROR, Role.LOSS) else Role.NONE))
+        return result.mapped(
+            lambda c: (c.without(Stake) if c.role is Role.PROFIT else c).meaning(
+                Role.LOSS if c.role in (Role.ERROR, Role.LOSS) else Role.NONE
+            )
+        )
     if alone is not None and not alone.columns:
         role = alone.cells.role
-        if role is Role.TIME and call.name in ("floor", "normalize", "strftime", "to_period"):
+        if role is Role.TIME and call.name in (
+            "floor",
+            "normalize",
+            "strftime",
+            "to_period",
+            "truncate",
+            "date",
+            "year",
+        ):
             role = Role.PERIOD
+        elif role is Role.TIME and call.name in names.CALENDAR:
+            role = Role.CALENDAR
         result.cells = result.cells._replace(role=role, base=alone.cells.base)
     elif alone is None:
         return result.mapped(lambda cells: cells.meaning(Role.NONE) if cells.role is Role.LEVEL else cells)
@@ -210,6 +228,9 @@ def select(call: Invocation) -> Value:
         if name == "pop":
             data.become(indexing.drop_columns(data, first))
         return column
+    if name == "filter" and data.view and data.rows:  # whole groups are kept or dropped
+        by_entity = data.rows.timed and data.view.key not in (Role.TIME, Role.PERIOD)
+        return data.marked([call.ahead(Cause.SURVIVORSHIP, inf, data.rows)] if by_entity else []).copy()
     if name in ("select_dtypes", "delete") or (name == "filter" and not data.polars):
         return indexing.some_columns(data)
     if call.entry.shuffle or name in ("shuffle", "permutation", "choice"):
@@ -374,7 +395,18 @@ def concat(call: Invocation) -> Value:
         return side_by_side(parts)
     if name != "insert" and call.option("axis") is ...:
         return combine_all(map(flattened, parts))
-    return stacked(pieces, call.blame())
+    return _moved_up(call, parts) or stacked(pieces, call.blame())
+
+
+def _moved_up(call: Invocation, parts: list[Data]) -> Data | None:
+    """An array that loses its first rows and is padded at the end has been shifted."""
+    if len(parts) != 2 or parts[1].rows or parts[0].labelled or not (rows := parts[0].rows) or not rows.positional:
+        return None
+    lead = rows.start.nominal()
+    if not lead or lead < 0 or rows.step.hi or rows.loops or parts[0].flat.marks:
+        return None
+    result = parts[0].mapped(lambda cells: cells.advanced(lead)).on(rows.base)
+    return result.marked([call.ahead(Cause.FORWARD_OFFSET, lead, rows.base)])
 
 
 def side_by_side(parts: list[Data]) -> Data:
@@ -441,6 +473,8 @@ def join(call: Invocation) -> Value:
         data, other = other, data
     keys = [call.kwargs.get(keyword) for keyword in ("on", "left_on", "right_on", "by")]
     listed = [key for each in keys for key in (each.items if isinstance(each, Items) else [each])]
+    if any(key_role(data, key) is Role.MOVED for key in listed):
+        other = other.mapped(Cells.finished)
     added = {k: v for k, v in other.columns.items() if v is not DROPPED and k not in map(constant, listed)}
     columns = dict(data.columns)
     for column, cells in added.items():
@@ -487,11 +521,7 @@ def categories(call: Invocation) -> Value:
 
 def meta(call: Invocation) -> Value:
     subject = call.subject
-    if call.name in ("zeros", "ones", "empty", "zeros_like", "ones_like", "empty_like") or not isinstance(
-        subject, Data
-    ):
-        return Data()
-    if not call.name.startswith(("is", "not", "dup")):
+    if not isinstance(subject, Data) or not call.name.startswith(("is", "not", "dup")):
         return Data()
     result = subject.like(NOTHING)
     if subject.name:

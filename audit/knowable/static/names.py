@@ -7,6 +7,7 @@ from functools import lru_cache
 from knowable.static.cells import Role
 
 OPEN_LEAD = -0.5  # within a bar, the open comes before everything else
+CALENDAR = {"month", "day", "hour", "minute", "second", "quarter", "week", "weekday", "dayofweek", "dayofyear"}
 
 _TIME = re.compile(r"(trade|trading|open|close)?(date|time|datetime|timestamp|ds|ts|dt|period|dateid|timeid|era)")
 _RETURN = re.compile(r"(daily|log|simple|pct)?(ret|rets|return|returns)|pctchange")

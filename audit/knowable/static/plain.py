@@ -48,10 +48,13 @@ def count(call: Invocation) -> Value:
 
 
 def row_numbers(call: Invocation) -> Value:
+    length = linear(call.args[0]) if len(call.args) == 1 else None
+    if length is None or length.constant or [(s.kind, weight) for s, weight in length.terms] != [("size", 1)]:
+        whole = all(float(at.constant).is_integer() for at in map(call.run.number, call.args))
+        return count(call) if whole else Data()
     numbers = Data()
-    if len(call.args) == 1:
-        numbers.selects = ()
-    return count(call) if len(call.args) > 1 and any(map(linear, call.args)) else numbers
+    numbers.selects = ()  # every row of some table
+    return numbers
 
 
 def zipped(call: Invocation) -> Value:
@@ -95,7 +98,7 @@ def as_dict(call: Invocation) -> Value:
 def as_number(call: Invocation) -> Value:
     subject = call.subject
     if isinstance(subject, Const):
-        return Const(int(subject.value)) if call.name != "float" and linear(subject) else subject
+        return Const(int(known.constant)) if call.name != "float" and (known := linear(subject)) else subject
     return subject or Data()
 
 
@@ -162,6 +165,8 @@ def parent(call: Invocation) -> Value:
 
 def get_attribute(call: Invocation) -> Value:
     name = constant(call.get(Arg(1)))
+    if isinstance(call.subject, Data) and f"pandas.Frame.{name}" in call.run.table:
+        return Native(lambda args, kwargs: call.run.method(call.args[0], str(name), args, kwargs, call.node))
     return call.run.attribute(call.args[0], name, call.node) if isinstance(name, str) else unknown()
 
 
@@ -179,6 +184,14 @@ def path(call: Invocation) -> Value:
 def duration(call: Invocation) -> Value:
     days = call.kwargs.get("days")
     return days if days is not None and len(call.kwargs) == 1 else number(call.run.symbol(call.node))
+
+
+def grouper(call: Invocation) -> Value:
+    if "freq" not in call.kwargs:
+        return call.kwargs.get("key") or call.kwargs.get("level") or Data()
+    key, rule = Data(), call.option("freq")
+    key.maker, key.text = "Grouper", rule if isinstance(rule, str) and "label" not in call.kwargs else None
+    return key
 
 
 def first_argument(call: Invocation) -> Value:
@@ -208,6 +221,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
         "builtins.getattr": get_attribute,
         "builtins.setattr": put_attribute,
         "builtins.slice": span,
+        "pandas.Grouper": grouper,
         "builtins.open os.join pathlib.Path": path,
         "datetime.timedelta pandas.Timedelta pandas.DateOffset pandas.BDay": duration,
         "builtins.iter tqdm.tqdm tqdm.tqdm_notebook pandas.Timestamp joblib.delayed": first_argument,

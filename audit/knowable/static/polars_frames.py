@@ -1,11 +1,13 @@
 """polars: expressions, and the frame methods that take them."""
 
 import ast
+from math import inf
 
 from knowable.behaviour import Does
+from knowable.flows import Cause
 from knowable.static import indexing, storing
 from knowable.static.arithmetic import binary, deferred
-from knowable.static.cells import NOTHING, Role
+from knowable.static.cells import NOTHING, Ahead, Learned, Role
 from knowable.static.combining import as_data, combine_all, flattened
 from knowable.static.moving import key_role
 from knowable.static.rows import Blame
@@ -96,6 +98,11 @@ def method(run: Run, expr: Expr, name: str, args: list[Value], kwargs: dict[str,
 
 def _over(frame: Data, expr: Expr, keys: list[Value], blame: Blame) -> Value:
     role = key_role(frame, Items(computed(frame, key) if isinstance(key, Expr) else key for key in _spread(keys)))
+    if frame.rows and role is Role.PERIOD:
+        result, before = as_data(expr.compute(frame)), frame.flat.marks
+        if any(isinstance(mark, Learned) for mark in result.flat.marks - before):
+            cells = result.flat._replace(marks=result.flat.marks & before)
+            return frame.like(cells.marked(Ahead(Cause.UNFINISHED_PERIOD, *blame, inf, frame.rows)))
     if frame.rows is None or role is not Role.TIME:
         return expr.compute(frame)
     result = as_data(expr.compute(frame.on(frame.rows.moment())))

@@ -71,7 +71,7 @@ class Run(ABC):
         self.steps_left = MOST_STEPS
         self.loops: list[Symbol] = []  # the loops being run once for all of their steps
         self.starts: dict[Symbol, Linear] = {}
-        self.strided: set[Symbol] = set()  # loops that take more than one row at a step
+        self.strides: dict[Symbol, Linear] = {}  # of loops that take more than one row at a step
         self.lengths: dict[Symbol, Linear | None] = {}
         self.conditions: list[Data] = []  # data that decided whether the current statement runs
         self.undo: list[tuple[dict[Any, Any], Hashable, Any]] | None = None
@@ -170,22 +170,24 @@ class Run(ABC):
                 amount = amount.without(symbol).moved(min(weight, 0))
         return amount.nominal()
 
-    def decide(self, test: Value) -> None:
+    def decide(self, test: Value, node: ast.expr | None = None) -> None:
         """From here on, statements run because of this test. Only a row's values, or a choice by score, count."""
         if not isinstance(test, Data):
             return
         if test.in_loop:
-            self.conditions.append(flattened(as_element(test)))
+            condition = flattened(as_element(test)).copy()
+            condition.trail = (*test.trail[-2:], self.place(node)) if node else test.trail
+            self.conditions.append(condition)
         elif choices := [
             mark for mark in test.flat.marks if isinstance(mark, Learned) and mark.cause is Cause.SELECTION
         ]:
             self.conditions.append(Data(None, Cells(frozenset(choices))))
 
     @contextmanager
-    def deciding(self, *tests: Value) -> Iterator[None]:
+    def deciding(self, *tests: Value, node: ast.expr | None = None) -> Iterator[None]:
         depth = len(self.conditions)
         for test in tests:
-            self.decide(test)
+            self.decide(test, node)
         try:
             yield
         finally:

@@ -147,12 +147,14 @@ def branch(run: Run, node: ast.If) -> Exit | None:
     known = arithmetic.truth(test)
     if known is not None:
         return execute(run, node.body if known else node.orelse)
-    with run.deciding(test):
+    with run.deciding(test, node=node.test):
         exits = either(run, lambda: execute(run, node.body), lambda: execute(run, node.orelse))
     if None not in exits:
         return min(filter(None, exits), key=lambda leaves: leaves.value)
     if any(leaves not in (None, Exit.RAISE) for leaves in exits):
-        run.decide(test)  # until the end of this step or call, which only runs because the other arm was taken
+        run.decide(
+            test, node.test
+        )  # until the end of this step or call, which only runs because the other arm was taken
     return None
 
 

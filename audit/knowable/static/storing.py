@@ -4,11 +4,11 @@ import ast
 
 from knowable.static import arithmetic, trading
 from knowable.static.availability import hints
-from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, merge
+from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Predicted, Role, merge
 from knowable.static.combining import as_data, as_element, combine, flattened, join, linear, offset, seen_from
 from knowable.static.indexing import OtherColumns, column_key, pick_columns, split_key
 from knowable.static.linear import ZERO, Linear
-from knowable.static.rows import Rows
+from knowable.static.rows import Kind, Rows
 from knowable.static.run import Run
 from knowable.static.values import MOST_COLUMNS, Const, Data, Entries, Items, Slice, Value
 
@@ -41,14 +41,24 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
             items.exact = False
         return
     rows = data.rows
-    if not rows.single and rows.positional and not rows.loops & run.strided and rows.start.has("step"):
+    if not rows.single and rows.positional and rows.loops.isdisjoint(run.strides) and rows.start.has("step"):
         rows.mark_timed()  # sliding windows
     before = len(items.items) - items.late
-    stream = unrolled(run, as_element(data), Linear(before))
+    stream = unrolled(run, _item_of(run, data), Linear(before))
     if not items.exact and before and not items.late and items.stream is None:
         stream.grid = object()
     items.stream = stream if items.stream is None else _extended(items.stream, stream)
     items.exact = False
+
+
+def _item_of(run: Run, data: Data) -> Data:
+    """A window stands at its last row. Blocks that follow each other, such as forecasts, stand at their first."""
+    rows = data.rows
+    if rows and rows.positional and not rows.single:
+        is_block = any(run.strides.get(step) == rows.size for step in rows.loops)
+        if is_block or any(isinstance(mark, Predicted) for mark in data.flat.marks):
+            return data.on(rows.base.row(rows.start))
+    return as_element(data)
 
 
 def _extended(old: Data, new: Data) -> Data:
@@ -96,6 +106,7 @@ def set_columns(run: Run, frame: Data, key: Value, value: Value, node: ast.expr)
         value = run.decided(value)
     data = as_data(value)
     _adopt(frame, data)
+    restamp(frame, data)
     data = seen_from(frame, data) if not data.in_loop or frame.in_loop else flattened(data).mapped(Cells.unaligned)
     if isinstance(key, Const) and isinstance(key.value, str):
         set_column(run, frame, key.value, data.flat, node)
@@ -113,6 +124,11 @@ def set_columns(run: Run, frame: Data, key: Value, value: Value, node: ast.expr)
         frame.cells = frame.cells.marked(*marks)
         if isinstance(key, Data):
             set_column(run, frame, column_key(key), data.flat, node)
+
+
+def restamp(frame: Data, stamps: Data) -> None:
+    if stamps.cells.role is Role.MOVED and frame.rows and frame.rows.kind is Kind.PERIODS:
+        frame.become(frame.mapped(Cells.finished))
 
 
 def _adopt(frame: Data, data: Data) -> None:
@@ -176,7 +192,7 @@ def _overwritten(old: Cells, new: Cells) -> Cells:
 
 
 def _stored_by_loop(run: Run, base: Data, at: Linear, data: Data) -> Cells:
-    element = as_element(data)
+    element = _item_of(run, data)
     rows = element.rows
     if rows is None:
         return element.cells

@@ -38,9 +38,7 @@ def _arriving(run: Run, name: str, value: Value, target: ast.expr) -> Value:
 
 
 def _assign_part(run: Run, target: ast.Subscript, value: Value) -> None:
-    holder, how = target.value, ""
-    if isinstance(holder, ast.Attribute) and holder.attr in indexing.INDEXERS:
-        holder, how = holder.value, indexing.INDEXERS[holder.attr]
+    holder, how = indexing.indexer(target)
     base = run.evaluate(holder)
     if how and isinstance(base, Data):
         base.labelled = True
@@ -68,6 +66,7 @@ def set_attribute(run: Run, owner: Value, name: str, value: Value, target: ast.e
         run.write(owner.scope.names, name, value)
     elif isinstance(owner, Data) and not isinstance(value, Model):
         if name == "index":
+            storing.restamp(owner, as_data(value))
             if owner.rows and as_data(value).cells.role is Role.TIME:
                 owner.rows.mark_timed()
         elif name == "columns":

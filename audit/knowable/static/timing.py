@@ -4,7 +4,7 @@ from math import inf
 
 from knowable.behaviour import Arg, Does
 from knowable.flows import Cause
-from knowable.static import decisions, trading
+from knowable.static import arithmetic, decisions, trading
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Learned, Role, Scored, Stake
 from knowable.static.combining import as_data, as_element, combine, combine_all, flattened, marks_of
 from knowable.static.linear import NOMINAL, Linear
@@ -199,7 +199,7 @@ def whole(call: Invocation) -> Value:
         data = data.mapped(decisions.chosen)
     bins = call.get(Arg(1, "bins"))
     fixed_bins = call.name == "cut" and not (isinstance(bins, Const) and isinstance(bins.value, int))
-    if fixed_bins or call.name == "sort" or (across_columns(call) and not entry.cause):
+    if fixed_bins or call.name in ("sort", "argsort") or (across_columns(call) and not entry.cause):
         result = flattened(data).marked(marks_of(call.others))
     elif entry.cause:
         result = reading_ahead(call, data, entry.cause).mapped(lambda cells: cells.meaning(Role.INDICATOR))
@@ -224,7 +224,11 @@ def broadcast(
 
 
 def reduce(call: Invocation) -> Value:
-    data = as_data(call.subject)
+    subject = call.subject
+    data = as_data(subject)
+    if isinstance(subject, Items) and not subject.stream and data.rows and not data.rows.single:
+        if (call.name == "sum" and not call.others) or constant(call.get(call.entry.axis)) == 0:
+            return data.copy()  # a list of columns, such as the forecasts of an ensemble
     if call.entry.cause and data.rows:  # the positions of peaks, which are known only afterwards
         return Items([reading_ahead(call, data, call.entry.cause).mapped(lambda c: c.meaning(Role.SIGNAL)), Data()])
     if not data.view and (call.entry.yields == "choice" or call.name in ("min", "max", "amax", "amin")):
@@ -237,6 +241,9 @@ def reduce(call: Invocation) -> Value:
         role = result.cells.role
         if call.entry.yields != "total" or role is Role.LEVEL:
             result.cells = result.cells.meaning(Role.SIGNAL if role is Role.SIGNAL else Role.NONE)
+        elif role is Role.CHANGE and result.cells.marks:  # a portfolio of columns that something picked
+            picks = result.like(Cells(frozenset(m for m in result.cells.marks if isinstance(m, Learned))))
+            return arithmetic.earned(call.run, picks, result, result, call.node) if picks.cells.marks else result
         return result
     return statistic(call, data, call.name, totals=call.entry.yields == "total" or call.name == "norm")
 
@@ -289,6 +296,9 @@ def group(call: Invocation) -> Value:
     data = as_data(call.subject)
     keys = Items(call.args) if data.polars else call.get(Arg(0, "by"))
     level = call.kwargs.get("level")
+    for key in keys.items if isinstance(keys, Items) else [keys]:
+        if isinstance(key, Data) and key.maker == "Grouper":
+            return _periods(call, data, key.text, None)
     role = key_role(data, keys or level)
     if keys is None and not (isinstance(level, Const) and isinstance(level.value, str)):
         role = Role.TIME  # a level by number may well be the timestamp of a panel
@@ -300,10 +310,12 @@ def group(call: Invocation) -> Value:
 
 
 def period(call: Invocation) -> Value:
-    data = as_data(call.subject)
+    return _periods(call, as_data(call.subject), constant(call.get(call.entry.amount)), call.option("label"))
+
+
+def _periods(call: Invocation, data: Data, rule: object, label: object) -> Data:
     if data.rows:
         data.rows.mark_timed()
-    rule, label = constant(call.get(call.entry.amount)), call.option("label")
     unit = rule.lstrip("0123456789").partition("-")[0] if isinstance(rule, str) else None
     at_end = label == "right" or (label is None and not data.polars and (unit or "").upper() in END_LABELLED)
     known = isinstance(rule, str) and label is not ...

@@ -7,7 +7,7 @@ from math import inf
 from knowable.flows import Breach, Cause, Flow, Place
 from knowable.static import names
 from knowable.static.availability import unpublished
-from knowable.static.cells import Ahead, Cells, Learned, Predicted, Role, Scored, Stake
+from knowable.static.cells import Ahead, Cells, Fit, Learned, Predicted, Role, Scored, Stake
 from knowable.static.combining import align, flattened
 from knowable.static.decisions import (
     check_prediction,
@@ -54,14 +54,20 @@ def _hindsight(
                 run.verdicts.clear(mark, mark.rows, rows)
         elif isinstance(mark, Predicted) and rows.root.real:
             fit = mark.fit
-            if trained_on(fit, rows, position) and trained_on(fit, mark.rows, position):
+            if _has_seen(fit, rows, position) and trained_on(fit, mark.rows, position):
                 cause = Cause.FIT if fit.by_hand else Cause.TRAINING_ROWS
                 yield Flow(cause, Breach.FUTURE, fit.subject, fit.place, (*fit.context, *related)), fit.rows
             else:
                 run.verdicts.clear(fit.rows, fit.rows, rows)
                 run.verdicts.evaluations.append(Evaluation(fit, rows, scored=True))
-                if trained_on(fit, mark.rows, position):
+                if trained_on(fit, mark.rows, position) and not fit.rows.loops:
                     check_prediction(run, fit, position.on(rows), related[-1], scored=True)
+
+
+def _has_seen(fit: Fit, rows: Rows, position: Data) -> bool:
+    """A regression of one price on another, such as a hedge ratio, may include the bar on which it is used."""
+    same_time = fit.horizon <= 0 and (fit.features.lead or 0) >= 0
+    return reaches(fit.rows, rows) if same_time and fit.rows.loops else trained_on(fit, rows, position)
 
 
 def check_order(run: Run, signal: Data, place: Place) -> None:
@@ -78,7 +84,7 @@ def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *
     held, made = seen.cells, earned.cells
     base = made.base if made.role is Role.CHANGE else made.lead
     # `delta[delta > 0]` splits a series by its own sign, as RSI and the average win do.
-    own_sign = held.base == base and held.reads == made.reads
+    own_sign = held.base == base and made.reads.items() <= held.reads.items()
     if selects and own_sign:
         return Stake([])
     flows = _lookahead_flows(run, position, earns)

@@ -124,6 +124,8 @@ class Data(Value):
         if found is not None and found is not DROPPED:
             return found
         rest = self.cells
+        if rest is NOTHING and found is None:  # a part of a statistic, or the key of a table of aggregates
+            return self.flat if self.rows is None else NOTHING.meaning(Role.TIME) if names.role_of(name) is Role.TIME else rest
         if not any(column.name in (UNNAMED, SOME) for column in rest.reads):
             return rest
         field = names.bar_field(name)

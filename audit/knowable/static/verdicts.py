@@ -1,6 +1,7 @@
 """Flows as they are found, some of which stand or fall by what the rest of the script does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from knowable.flows import Breach, Cause, Flow, Place
@@ -24,13 +25,22 @@ class Verdicts:
     def __init__(self) -> None:
         self.evaluations: list[Evaluation] = []
         self.cleared: set[object] = set()  # fits and choices that were also tried on rows that they had not read
-        self.proviso: Test | None = None  # applies to every flow that is added meanwhile
+        self._proviso: Test | None = None
         self.muted = False
         self._flows: list[tuple[Flow, tuple[Test | None, ...]]] = []
 
     def add(self, flow: Flow, only_if: Test | None = None) -> None:
         if not self.muted:
-            self._flows.append((flow, (only_if, self.proviso)))
+            self._flows.append((flow, (only_if, self._proviso)))
+
+    @contextmanager
+    def provided(self, test: Test) -> Iterator[None]:
+        """Flows that are added meanwhile stand only if the test passes in the end."""
+        outer, self._proviso = self._proviso, test
+        try:
+            yield
+        finally:
+            self._proviso = outer
 
     def clear(self, learner: object, read: Rows, used_on: Rows) -> None:
         """Beside a result on unseen rows, one on the rows that were read is a diagnostic."""
