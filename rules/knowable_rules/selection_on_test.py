@@ -31,10 +31,9 @@ RULE = Rule(
               scores = {}
               for depth in (1, 2, 4, 8):
                   model = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X_train, y_train)
-            -     scores[depth] = model.score(X_test, y_test)
-            - best = max(scores, key=scores.get)  # reported here
+            -     scores[depth] = model.score(X_test, y_test)  # reported here
             +     scores[depth] = model.score(X_valid, y_valid)
-            + best = max(scores, key=scores.get)
+              best = max(scores, key=scores.get)
               model = DecisionTreeClassifier(max_depth=best, random_state=0).fit(X_train, y_train)
               print(model.score(X_test, y_test))
             """,
