@@ -40,6 +40,7 @@ def check_sources(sources: Sequence[Source], project: Project, jobs: int = 1) ->
     result = Result(
         skipped=tuple(entry for source in listed for entry in outcomes[source].skipped),
         failure=f"{failed} of {len(sources)} files could not be analysed" if failed else None,
+        files=len(sources) - failed,
     )
     complete = [source for source in sources if not outcomes[source].skipped]
     return _judged(result, flows, complete, project)
@@ -70,7 +71,7 @@ def _judged(result: Result, flows: dict[Source, list[Flow]], complete: list[Sour
     kept = suppressions.filter(findings)
     problems = [problem for source in commented for problem in suppressions.problems(source)]
     shown = sorted([*kept, *problems], key=lambda finding: source_order(finding.place))
-    return result._replace(findings=tuple(shown))
+    return result._replace(findings=tuple(shown), suppressed=len(findings) - len(kept))
 
 
 def without_baselined(result: Result, project: Project, baseline: Path | bool) -> Result:
@@ -81,7 +82,7 @@ def without_baselined(result: Result, project: Project, baseline: Path | bool) -
         if file.is_file() and is_within(file, project.boundary):
             new -= set(findings).difference(_open(file, project).new(findings))
     kept = tuple(finding for finding in result.findings if finding in new)
-    return result._replace(findings=kept)
+    return result._replace(findings=kept, baselined=len(result.findings) - len(kept))
 
 
 def revise_baselines(

@@ -6,7 +6,7 @@ RULE = Rule(
     kind="target",
     cause=Cause.TARGET,
     summary="The label, or a value computed from it, is among the features.",
-    message="{subject} puts the target among the features",
+    message="the target reaches the features through {subject}",
     why="""
         A model that is given its answer scores almost perfectly and is of no use. The label may be left in the
         feature table, be part of a ratio, or lie inside a rolling window that ends on the row being predicted.

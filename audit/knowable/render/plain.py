@@ -70,5 +70,8 @@ def summary(result: Result) -> str:
         parts = [counts, f"{followed}, {counted(coverage.fits, 'fit')} seen"]
         sentence = f"{result.verdict}: {'; '.join(filter(None, parts))}"
     else:
-        sentence = f"leaks: {counts}" if errors else counts or "no findings"
-    return sentence
+        sentence = f"{counts or 'no findings'} in {counted(result.files, 'file')}" if result.files else counts
+        sentence = f"leaks: {sentence}" if errors else sentence or "no files were analysed"
+    hidden = ((result.suppressed, "suppressed"), (result.baselined, "in the baseline"))
+    aside = ", ".join(f"{number:,} {label}" for number, label in hidden if number)
+    return f"{sentence} ({aside})" if aside else sentence
