@@ -139,7 +139,7 @@ def claimed(flows: Iterable[Flow], config: "Config", project: "Project") -> list
     """What the selected rules make of each flow, the gravest breaches first."""
     findings = []
     for flow in sorted(flows, key=lambda flow: list(Breach).index(flow.breach)):
-        file = project.absolute(flow.place.path)
+        file = project.source(flow.place.path).file
         for rule in all_rules():
             if rule.claims(flow):
                 finding = rule.finding(flow)

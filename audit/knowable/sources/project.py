@@ -23,6 +23,7 @@ class Project:
         self.base = self.boundary or Path.cwd()
         self._named_folders: list[Path] = []
         self._sources: dict[Path, Source] = {}
+        self._spellings: dict[str | os.PathLike[str], Source] = {}
         self._configs: dict[Path, Config] = {}
         self._listings: dict[Path, frozenset[str]] = {}
         self._walks: dict[Extent, list[Source]] = {}
@@ -32,7 +33,9 @@ class Project:
         self._search_paths: dict[Path, list[Path]] = {}
 
     def source(self, path: str | os.PathLike[str]) -> Source:
-        return self._source(self.absolute(path))
+        if path not in self._spellings:
+            self._spellings[path] = self._source(self.absolute(path))
+        return self._spellings[path]
 
     def _source(self, file: Path) -> Source:
         if file not in self._sources:
