@@ -105,6 +105,7 @@ def test_edit(tmp_path, rule, before, after):
         ("fit-on-held-out", "X = s.fit_transform(X) #!\nX, held_out = train_test_split(X)\nm.fit(X)"),
         ("fit-on-held-out", "z = s.fit_transform(v) #!\na, b, c, d = train_test_split(z, z[:, 0])"),
         ("fit-on-held-out", "s = Scaler().fit(X) #!\nX = s.transform(X)\nprint(s.mean_)\n" + SPLIT),
+        ("fit-on-held-out", "s.fit(X_train)\ns = Scaler()\nX_test = s.fit_transform(X_test) #!"),
         ("fit-on-held-out", "a = s.fit_transform(features)\nb = s.fit_transform(outcomes) #!"),
         ("fit-on-future", "z = s.fit_transform(v) #!\nfor t in ts:\n    a, b = z[:t], z[t:]"),
         ("fit-on-future", "z = s.fit_transform(v) #!\nz = z[50:]\na, b = z[:n], z[n:]"),

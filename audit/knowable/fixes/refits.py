@@ -7,7 +7,7 @@ import libcst.matchers as m
 
 from knowable.fixes.blocks import Block, changed
 from knowable.fixes.halves import FITS, on_training_half, splits_in, transform_only
-from knowable.fixes.syntax import Site, called, code, names, receiver, replaced, substituted, walk
+from knowable.fixes.syntax import Site, called, code, names, positional, receiver, replaced, substituted, walk
 
 TRAINING_NAME = re.compile("(?i)train(ing)?|(?<![a-z])(trn|tr)(?![a-z])")
 HELD_OUT_NAME = re.compile("(?i)test(ing)?|valid(ation)?|(?<![a-z])(val|va|tst|te|tt)(?![a-z])")
@@ -18,13 +18,12 @@ def reuse_training_fit(site: Site, block: Block, fit: cst.Call) -> cst.Module | 
     estimator = receiver(fit)
     if estimator is None or isinstance(estimator, cst.Call):
         return None
-    inputs = [
-        node.args[0].value
-        for statement in block.before
-        for node in walk(statement)
-        if isinstance(node, cst.Call) and called(node) in FITS and node.args
-        if estimator.deep_equals(receiver(node) or node)
-    ]
+    inputs: list[cst.BaseExpression] = []
+    for node in (node for statement in block.before for node in walk(statement)):
+        if isinstance(node, cst.AssignTarget) and node.target.deep_equals(estimator):
+            inputs.clear()  # another object from here on, which may never have been fitted
+        elif isinstance(node, cst.Call) and called(node) in FITS and estimator.deep_equals(receiver(node) or node):
+            inputs += positional(node)[:1]
     inputs.append(fit.args[0].value)
     # Every fit since the one on the training rows has to be the same mistake, as on validation and then test rows.
     if not any(
