@@ -86,16 +86,13 @@ class SourceEntry:
 
     def read(self, files: list[Path] | None = None) -> pl.DataFrame:
         """The table in the entry's files."""
-        import polars as pl
-
-        from knowable.ledger.tables import read_table
+        from knowable.ledger.tables import read_files
 
         files = files or self.files()
         if not files:
             problem = f'no file matches "{self.spec.path}" in {self.root}' if self.spec.path else "it is not set"
             raise KnowableError(f"`sources.{self.name}.path`: {problem}.")
-        tables = [read_table(file, self.named_columns.values(), self.spec.sheet) for file in files]
-        return pl.concat(tables, how="diagonal_relaxed")
+        return read_files(files, tuple(self.named_columns.values()), self.spec.sheet)
 
     @cached_property
     def calendar(self) -> Calendar:

@@ -1,6 +1,5 @@
 """The few things that are done to a user's table, for pandas and polars alike."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -11,7 +10,6 @@ import polars as pl
 
 from knowable.errors import KnowableError
 from knowable.ledger.calendars import Calendar
-from knowable.ledger.columns import NO_ROW, Rows
 from knowable.ledger.entry import TIME, SourceEntry
 from knowable.ledger.loaded import Loaded, read_stamps
 from knowable.ledger.names import find_name, fold, suggestion
@@ -129,28 +127,3 @@ def load(entry: SourceEntry, frame: Any, zone: str | None = None) -> Loaded:
     utc = [name for name, (_, in_utc) in arrays.items() if in_utc]
     clock_name = getattr(series.get(TIME), "name", None)
     return Loaded(entry, {name: values for name, (values, _) in arrays.items()}, names, utc, clock_name)
-
-
-def take_rows(frame: Any, rows: Rows) -> Any:
-    return frame[rows] if isinstance(frame, pl.DataFrame) else frame.iloc[rows]
-
-
-def with_cells(frame: Any, cells: Mapping[str, tuple[Any, Rows]]) -> Any:
-    """A copy of `frame` in which each named column is picked from a series. NO_ROW leaves a cell empty."""
-    if isinstance(frame, pl.DataFrame):
-        return frame.with_columns(_pick_polars(series, rows).alias(name) for name, (series, rows) in cells.items())
-    result = frame.copy()
-    labels = {str(label): label for label in frame.columns}
-    for name, (series, rows) in cells.items():
-        if isinstance(series, pl.Series):
-            result[labels.get(name, name)] = _pick_polars(series, rows).to_numpy()
-        else:
-            result[labels.get(name, name)] = series.array.take(rows, allow_fill=True)
-    return result
-
-
-def _pick_polars(series: Any, rows: Rows) -> pl.Series:
-    if not isinstance(series, pl.Series):
-        series = pl.Series(series.to_numpy(na_value=None) if series.dtype.kind == "O" else series.to_numpy())
-    picked: pl.Series = series.gather(pl.Series(rows).replace(NO_ROW, None))
-    return picked

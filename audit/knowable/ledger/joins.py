@@ -9,6 +9,7 @@ from knowable.ledger import frames
 from knowable.ledger.availability import declarations, rule_for
 from knowable.ledger.columns import NO_ROW, Rows, entity_codes, last_at_or_before
 from knowable.ledger.entry import SourceEntry
+from knowable.ledger.plans import Pick, Plan
 from knowable.ledger.schedule import Schedule
 from knowable.ledger.snapshots import warn_unknown
 from knowable.ledger.spec import ScheduleSpec, read_keys, read_source
@@ -65,11 +66,12 @@ def join(left: Any, entry: SourceEntry, right: Any, schedule: Schedule, on: str 
     entities = frames.to_array(frames.column(left, by or entry.entity))[0] if entry.entity else None
     questions = Questions(entities, np.maximum(row_times, origins), origins)
 
-    picks: dict[str, tuple[Any, Rows]] = {}
+    picks: dict[str, Pick] = {}
     for spec, names in declarations(loaded):
         if spec.vintages:
             releases = Releases.read(entry, spec.vintages, names[0])
-            picks[names[0]] = releases.values, _latest(questions, releases.entities, releases.event, releases.available)
+            rows = _latest(questions, releases.entities, releases.event, releases.available)
+            picks[names[0]] = Pick(releases.table, releases.column, rows)
         elif values := [name for name in names if name not in loaded.timing_columns]:
             loaded.require(spec.available_at)
             rule = rule_for(loaded, spec, names)
@@ -77,15 +79,15 @@ def join(left: Any, entry: SourceEntry, right: Any, schedule: Schedule, on: str 
                 warn_unknown(names)
             fixed = np.full(len(event), ALWAYS if rule.kind == "known_ahead" else NO_TIME)
             rows = _latest(questions, loaded.entities, event, fixed if rule.available is None else rule.available)
-            picks |= {name: (frames.column(right, name), rows) for name in values}
+            picks |= {name: Pick(right, name, rows) for name in values}
     wanted = [name for name in loaded.columns if name not in loaded.timing_columns]
     if undeclared := [name for name in wanted if name not in picks]:
         finished = questions._replace(origin=entry.calendar.last_finished(origins, event))
         rows = _latest(finished, loaded.entities, event, event)
-        picks |= {name: (frames.column(right, name), rows) for name in undeclared}
+        picks |= {name: Pick(right, name, rows) for name in undeclared}
 
     taken = frames.column_names(left)
-    return frames.with_cells(left, {_free_name(name, taken): picks[name] for name in wanted})
+    return Plan(left, None, {_free_name(name, taken): picks[name] for name in wanted}).build()
 
 
 def _free_name(name: str, taken: list[str]) -> str:

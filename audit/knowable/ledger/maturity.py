@@ -16,6 +16,7 @@ from knowable.ledger.durations import Duration, optional_duration
 from knowable.ledger.ledger import Ledger
 from knowable.ledger.loaded import Loaded
 from knowable.ledger.names import find_name, suggestion
+from knowable.ledger.plans import Plan
 from knowable.ledger.schedule import Schedule
 from knowable.ledger.spec import ScheduleSpec, read_keys
 from knowable.ledger.times import NO_TIME, Times, Values
@@ -72,7 +73,7 @@ def training_rows(data: Frame, origin: frames.Moment, **timing: Unpack[Timing]) 
     frames.require_frame(data)
     rows = timeline(data, timing)
     cutoff = rows.schedule.training_cutoffs(frames.moment(origin, rows.schedule.calendar, rows.event))
-    legal: Frame = frames.take_rows(data, np.flatnonzero(rows.legal(cutoff[0], rows.finished(cutoff)[0])))
+    legal: Frame = Plan(data, np.flatnonzero(rows.legal(cutoff[0], rows.finished(cutoff)[0]))).build()
     return legal
 
 

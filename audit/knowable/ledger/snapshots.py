@@ -12,6 +12,7 @@ from knowable.ledger.columns import NO_ROW, Rows, cell_codes, last_at_or_before
 from knowable.ledger.entry import SourceEntry
 from knowable.ledger.loaded import Loaded
 from knowable.ledger.names import find_name
+from knowable.ledger.plans import Pick, Plan
 from knowable.ledger.times import Times
 from knowable.ledger.vintages import Releases
 
@@ -26,8 +27,8 @@ def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
     picks = _picks(loaded, frame, then)
 
     present = np.zeros(len(frame), bool)
-    for _, rows in picks.values():
-        present |= rows != NO_ROW
+    for pick in picks.values():
+        present |= pick.rows != NO_ROW
     if entry.spec.available_at:
         present = _current_versions(loaded, entry.spec.available_at, then)
     elif not picks:
@@ -36,16 +37,16 @@ def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
     for rule in entry.spec.columns.values():
         name = find_name(rule.available_at or "", loaded.timing_columns - {loaded.clock or ""})
         if name and (arrival := loaded.times(name)) is not None:
-            picks[name] = frames.column(frame, name), _where(arrival <= then)
+            picks[name] = Pick(frame, name, _where(arrival <= then))
 
     kept = np.flatnonzero(present)
     body = set(map(str, frame.columns))
     changed = {
-        name: (series, rows[kept])
-        for name, (series, rows) in picks.items()
-        if name in body and (not np.array_equal(rows[kept], kept) or _is_revised(entry, name))
+        name: pick._replace(rows=pick.rows[kept])
+        for name, pick in picks.items()
+        if name in body and (pick.frame is not frame or not np.array_equal(pick.rows[kept], kept))
     }
-    return frames.with_cells(frames.take_rows(frame, kept), changed)
+    return Plan(frame, kept, changed).build()
 
 
 def warn_unknown(names: tuple[str, ...]) -> None:
@@ -53,19 +54,15 @@ def warn_unknown(names: tuple[str, ...]) -> None:
     warnings.warn(f"There is no record of when {listed} became available, so it is left empty.", stacklevel=5)
 
 
-def _is_revised(entry: SourceEntry, column: str) -> bool:
-    return find_name(column, [name for name, rule in entry.spec.columns.items() if rule.vintages]) is not None
-
-
-def _picks(loaded: Loaded, frame: Any, then: Times) -> dict[str, tuple[Any, Rows]]:
-    """For each column of values, a series and the position in it of what each row showed."""
-    picks: dict[str, tuple[Any, Rows]] = {}
+def _picks(loaded: Loaded, frame: Any, then: Times) -> dict[str, Pick]:
+    """For each column of values, the cell that each row showed."""
+    picks: dict[str, Pick] = {}
     for spec, names in declarations(loaded):
         if spec.vintages:
             releases, event = Releases.read(loaded.entry, spec.vintages, names[0]), loaded.require_event()
             ours, theirs = cell_codes(releases.keys(event, loaded.entities), (event, releases.event))
             rows = last_at_or_before(theirs, releases.available, ours, np.full(len(frame), then[0]))
-            picks[names[0]] = releases.values, rows
+            picks[names[0]] = Pick(releases.table, releases.column, rows)
             continue
         loaded.require(spec.available_at)
         rule = rule_for(loaded, spec, names)
@@ -73,11 +70,11 @@ def _picks(loaded: Loaded, frame: Any, then: Times) -> dict[str, tuple[Any, Rows
             warn_unknown(names)
         shown = np.full(len(frame), rule.kind == "known_ahead") if rule.available is None else rule.available <= then
         rows = _where(shown)
-        picks |= {name: (frames.column(frame, name), rows) for name in names if name not in loaded.timing_columns}
+        picks |= {name: Pick(frame, name, rows) for name in names if name not in loaded.timing_columns}
     if undeclared := [name for name in loaded.columns if name not in picks and name not in loaded.timing_columns]:
         event = loaded.require_event()
         rows = _where(event <= loaded.entry.calendar.last_finished(then, event))
-        picks |= {name: (frames.column(frame, name), rows) for name in undeclared}
+        picks |= {name: Pick(frame, name, rows) for name in undeclared}
     return picks
 
 

@@ -21,6 +21,26 @@ COMMA_DECIMAL = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 
 Row = Sequence[str | None]
 
+MOST_KEPT = 8
+_kept: dict[tuple[tuple[Path, ...], tuple[str, ...], str | None], tuple[object, pl.DataFrame]] = {}
+
+
+def read_files(files: Sequence[Path], expected: tuple[str, ...], sheet: str | None) -> pl.DataFrame:
+    """The files as one table. A walk-forward asks at every origin, so it is kept until a file changes."""
+    key = tuple(files), expected, sheet
+    parts = [part for file in files for part in (sorted(file.rglob("*")) if file.is_dir() else [file])]
+    state = [(part, part.stat().st_mtime_ns, part.stat().st_size) for part in parts if part.exists()]
+    if key not in _kept or _kept[key][0] != state:
+        if len(_kept) >= MOST_KEPT:
+            del _kept[next(iter(_kept))]
+        _kept[key] = state, pl.concat([read_table(file, expected, sheet) for file in files], how="diagonal_relaxed")
+    return _kept[key][1]
+
+
+def file_behind(table: object) -> Path | None:
+    """The first of the files that `read_files` made this very table from."""
+    return next((files[0] for (files, _, _), (_, kept) in _kept.items() if kept is table), None)
+
 
 def read_table(file: Path, expected: Iterable[str] = (), sheet: str | None = None) -> pl.DataFrame:
     """The header is the first row that names an `expected` column, or else the first full row."""

@@ -25,7 +25,8 @@ class Releases:
     where: str
     event: Times
     entities: Values | None
-    values: pl.Series
+    table: pl.DataFrame
+    column: str
     published: Times
     available: Times
 
@@ -53,7 +54,7 @@ class Releases:
         if entities is not None and not user.entity and len(np.unique(entities.astype(str))) > 1:
             raise KnowableError(f"`{where}`: `{entry.name}` is a panel, so `sources.{user.name}` needs `entity` too.")
         available = received(user if user.spec.receipt_lag else entry, published)
-        return cls(entry, where, loaded.event, entities, table[name], published, available)
+        return cls(entry, where, loaded.event, entities, table, name, published, available)
 
     def keys(self, event: Times, entities: Values | None) -> tuple[Rows, Rows]:
         """Entity codes for the rows of another table, and for the releases."""
@@ -68,7 +69,7 @@ class Releases:
     def date_values(self, event: Times, entities: Values | None, values: Values) -> tuple[Times, Callable[[int], str]]:
         """When each value was first released, or NaT if it never was; and a description of any row's versions."""
         our_codes, their_codes = self.keys(event, entities)
-        our_values, their_values = comparable(values, frames.to_array(self.values)[0])
+        our_values, their_values = comparable(values, frames.to_array(self.table[self.column])[0])
         ours = pl.DataFrame({"entity": our_codes, "event": event, "value": our_values}).with_row_index("row")
         theirs = pl.DataFrame(
             {"entity": their_codes, "event": self.event, "value": their_values, "available": self.available}
