@@ -41,7 +41,7 @@ def version(text: str, wanted: str) -> tuple[str, set[int]]:
 
 
 def cases(name: str):
-    """Each case starts with `## title: cause`, or `## title` if it has no leak. `<NAME>` stands for a `#= NAME` block."""
+    """A case starts with `## title: cause`, or `## title` if it has no leak. `<NAME>` is a `#= NAME` block."""
     text = (Path(__file__).parent / "cases" / f"{name}.txt").read_text()
     blocks, found = {}, []
     for kind, title, body in re.findall(r"^#([#=]) (.+)\n((?:(?!#[#=] ).*\n)*)", text, re.MULTILINE):

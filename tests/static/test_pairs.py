@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+
 from static.pairs import WARNINGS, cases, flows_in, version
 
 CASES = [case for file in sorted((Path(__file__).parent / "cases").glob("*.txt")) for case in cases(file.stem)]

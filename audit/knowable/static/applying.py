@@ -1,7 +1,7 @@
 """Library calls that run the user's function: apply, map, transform, agg and pipe."""
 
 from knowable.behaviour import Arg, Does
-from knowable.static import timing
+from knowable.static import statistics, timing
 from knowable.static.cells import NOTHING, Role
 from knowable.static.combining import as_data, combine_all, flattened
 from knowable.static.indexing import pick_columns
@@ -50,12 +50,12 @@ def _named(call: Invocation, data: Data, name: str) -> Value:
     """`transform("mean")`, and the like."""
     entry = call.run.table.get(f"pandas.Frame.{name}")
     if call.name != "transform":
-        return timing.statistic(call, data, name)
+        return statistics.statistic(call, data, name)
     if name == "first":
         return data.copy()
     if entry is None or entry.does in (Does.REDUCE, Does.SELECT, Does.CATEGORIES):
         summary = data.mapped(lambda cells: cells.unaligned().meaning(Role.NONE))
-        return timing.broadcast(call, summary, data.view, repr(name))
+        return statistics.broadcast(call, summary, data.view, repr(name))
     return call.run.method(data, name, [], {}, call.node)
 
 
@@ -69,10 +69,10 @@ def _aggregated(call: Invocation, data: Data, function: Value | None) -> Data:
                 wanted[name] = (pair.items[0], pair.items[1])
     if not wanted:
         name = str(function.value) if isinstance(function, Const) else "agg"
-        return flattened(timing.statistic(call, data, name, totals=name in ("sum", "mean", "prod")))
+        return flattened(statistics.statistic(call, data, name, totals=name in ("sum", "mean", "prod")))
     parts = {}
     for name, (column, how) in wanted.items():
-        parts[name] = timing.statistic(
+        parts[name] = statistics.statistic(
             call, pick_columns(data, column), str(how.value) if isinstance(how, Const) else "agg"
         )
     result = combine_all(parts.values()).like(NOTHING, {name: part.flat for name, part in parts.items()})

@@ -2,22 +2,21 @@
 
 import ast
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
 from knowable.flows import Cause
 from knowable.static import decisions, names, trading
-from knowable.static.cells import SOME, Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake
-from knowable.static.combining import align, as_data, combine, linear
+from knowable.static.cells import Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake
+from knowable.static.combining import align, as_data, combine
 from knowable.static.learning import predict
 from knowable.static.linear import Linear
-from knowable.static.rows import Blame, Kind, Step
+from knowable.static.rows import Kind
 from knowable.static.run import LONGEST_SUBJECT, Run
-from knowable.static.values import FALSE, NONE, TRUE, Const, Data, Entries, Expr, Items, Value, constant, number
+from knowable.static.strings import LONGEST_TEXT, formatted, is_text, text_operation
+from knowable.static.values import Const, Data, Expr, Items, Value, number
 
 MOST_ITEMS = 200
-LONGEST_TEXT = 500
 Operator = type[ast.operator] | type[ast.cmpop]
 FOLD: dict[Operator, Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
@@ -37,11 +36,10 @@ FOLD: dict[Operator, Callable[[Any, Any], object]] = {
     ast.Is: operator.eq,
     ast.IsNot: operator.ne,
 }
-MIRROR: dict[Operator, Operator] = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
 TIMES = (Role.TIME, Role.PERIOD, Role.CALENDAR)
 
 
-def _fold(op: Operator, a: object, b: object) -> Value:
+def fold(op: Operator, a: object, b: object) -> Value:
     numbers = isinstance(a, int | float) and isinstance(b, int | float)
     if op not in FOLD or (op in (ast.Mult, ast.Mod) and not numbers):  # repeating or padding text can be huge
         return formatted(a) if op is ast.Mod and isinstance(a, str) else Data()
@@ -55,24 +53,6 @@ def _fold(op: Operator, a: object, b: object) -> Value:
         else isinstance(result, int) and abs(result) > 1e15
     )
     return Data() if too_large else Const(result)
-
-
-def some_text(template: str = SOME) -> Data:
-    made = Data()
-    made.text = template[:LONGEST_TEXT]
-    return made
-
-
-def concatenated(parts: list[Value]) -> Value:
-    """Strings that are made alike are taken to name the same columns, as `f"lag{k}"` does in two loops."""
-    if all(isinstance(part, Const) for part in parts):
-        return Const("".join(str(constant(part)) for part in parts)[:LONGEST_TEXT])
-    pieces = (str(part.value) if isinstance(part, Const) else as_data(part).text or SOME for part in parts)
-    return some_text("".join(pieces))
-
-
-def formatted(template: str) -> Data:
-    return some_text(re.sub(r"\{[^{}]*\}|%[\d.]*[sdif]", SOME, template))
 
 
 def deferred(compute: Callable[..., Value], *operands: Value, name: str | None = None) -> Value:
@@ -90,19 +70,19 @@ def deferred(compute: Callable[..., Value], *operands: Value, name: str | None =
 
 def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -> Value:
     if isinstance(left, Const) and isinstance(right, Const):
-        return _fold(op, left.value, right.value)
+        return fold(op, left.value, right.value)
     if isinstance(left, Expr) or isinstance(right, Expr):
         return deferred(lambda a, b: binary(run, op, a, b, node), left, right)
     if isinstance(left, Items) and (listed := _list_operation(op, left, right)):
         return listed
-    if _is_text(left) or _is_text(right):
-        return _text_operation(op, left, right)
+    if is_text(left) or is_text(right):
+        return text_operation(op, left, right)
     a, b = as_data(left), as_data(right)
     if op in (ast.Mult, ast.MatMult) and (forecast := _apply_coefficients(run, a, b, node)):
         return forecast
     result = combine(a, b)
     if a.rows is not None or b.rows is not None:
-        result = _meaning(run, op, a, b, result, node)
+        result = meaning(run, op, a, b, result, node)
         for one, all_rows in ((a, b), (b, a)):
             if _is_last_row(one) and all_rows.rows and not all_rows.in_loop and one.rows:
                 result = result.marked([Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)])
@@ -110,7 +90,7 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         accumulated(run, traded(run, result, node), node)  # all the cash is turned into shares, or back
     if op is ast.BitAnd and a.selects and b.selects:
         result.selects = a.selects + b.selects
-    elif _may_be_number(left) and _may_be_number(right):
+    elif may_be_number(left) and may_be_number(right):
         result.number = _arithmetic(run, op, run.number(left), run.number(right))
         if not result.number.terms and result.rows is None and not result.cells.marks:
             return number(result.number)
@@ -122,20 +102,7 @@ def _is_last_row(data: Data) -> bool:
     return bool(rows and rows.single and not rows.loops and rows.timed and rows.start.has("size") and data.flat.reads)
 
 
-def _is_text(value: Value) -> bool:
-    return isinstance(value.value, str) if isinstance(value, Const) else isinstance(value, Data) and bool(value.text)
-
-
-def _text_operation(op: Operator, left: Value, right: Value) -> Value:
-    for operand in (left, right):
-        if isinstance(operand, Data) and operand.rows and operand.rows.root.real and not operand.in_loop:
-            return operand.copy()  # a column of strings
-    if op is ast.Div:
-        return right  # of a path, only the file's own name is kept
-    return formatted(str(constant(left))) if op is ast.Mod else concatenated([left, right])
-
-
-def _may_be_number(value: Value) -> bool:
+def may_be_number(value: Value) -> bool:
     if isinstance(value, Data):
         rows = value.rows
         return value.number is not None or rows is None or rows.single or not (rows.root.real or value.labelled)
@@ -194,7 +161,7 @@ def _apply_coefficients(run: Run, a: Data, b: Data, node: ast.expr) -> Data | No
     return None
 
 
-def _is_forecast(cells: Cells) -> bool:
+def is_forecast(cells: Cells) -> bool:
     return any(isinstance(mark, Predicted) for mark in cells.marks)
 
 
@@ -204,7 +171,7 @@ def _is_outcome(cells: Cells) -> bool:
     return cells.role in (Role.LEVEL, Role.CHANGE) and any(forward)
 
 
-def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.expr) -> Data:
+def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.expr) -> Data:
     _, seen_a, seen_b = align(a, b)
     x, y = seen_a.flat, seen_b.flat
     role, base = Role.NONE, None
@@ -219,8 +186,8 @@ def _meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.e
             result.cells = result.cells._replace(role=Role.NONE if rescaled else role, base=varying.base)
             return result
         role, base = varying.role, varying.base
-    elif op is ast.Sub and _is_forecast(x) != _is_forecast(y) and Role.PROFIT not in (x.role, y.role):
-        forecast = a if _is_forecast(x) else b
+    elif op is ast.Sub and is_forecast(x) != is_forecast(y) and Role.PROFIT not in (x.role, y.role):
+        forecast = a if is_forecast(x) else b
         return forecast.like(forecast.flat.meaning(Role.ERROR))
     elif op is ast.Sub and (_is_outcome(x) != _is_outcome(y)) and Role.INDICATOR in (x.role, y.role):
         guess, outcome = (b, a) if _is_outcome(x) else (a, b)
@@ -301,109 +268,6 @@ def earned(
     subject = text if 0 < len(text) <= LONGEST_SUBJECT else "the position"
     stake: Stake = trading.stake(run, position, outcome, run.place(node), subject, selects=selects)
     return result.mapped(lambda cells: cells.meaning(Role.PROFIT).marked(stake))
-
-
-def negate(run: Run, op: type[ast.unaryop], value: Value, node: ast.expr) -> Value:
-    if isinstance(value, Expr):
-        return deferred(lambda operand: negate(run, op, operand, node), value)
-    if op is ast.Not and (known := truth(value)) is not None:
-        return FALSE if known else TRUE
-    if isinstance(value, Const):
-        return _fold(ast.Sub, 0, value.value) if op is ast.USub else value if op is ast.UAdd else Data()
-    data = as_data(value)
-    result = data.copy()
-    if op is ast.USub:
-        result.number = run.number(value).times(-1) if _may_be_number(value) else None
-    elif op is not ast.UAdd:
-        steps = selection(run, data, node)
-        opposite = steps[0].opposite() if len(steps) == 1 else None
-        result.selects = (opposite or Step(Kind.FILTER, steps, side=False),)
-    return result
-
-
-def selection(run: Run, mask: Data, node: ast.expr) -> tuple[Step, ...]:
-    """The rows that a mask keeps."""
-    if mask.selects is None:
-        if mask.cells.role is Role.RANDOM:
-            mask.selects = (Step(Kind.SIDE, Blame("a random mask", mask.trail[0] if mask.trail else run.place(node))),)
-        else:
-            mask.selects = (Step(Kind.FILTER, object()),)
-    return mask.selects
-
-
-def truth(value: Value) -> bool | None:
-    if isinstance(value, Const):
-        return bool(value.value)
-    if isinstance(value, Items) and value.exact and not value.stream:
-        return bool(value.items)
-    return None
-
-
-def compare(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -> Value:
-    if isinstance(left, Const) and isinstance(right, Const):
-        return _fold(op, left.value, right.value)
-    if isinstance(left, Expr) or isinstance(right, Expr):
-        return deferred(lambda a, b: compare(run, op, a, b, node), left, right)
-    if op in (ast.Is, ast.IsNot):
-        other = left if right is NONE else None
-        if other is None or (isinstance(other, Data) and not (other.rows and other.rows.root.real)):
-            return Data()
-        return FALSE if op is ast.Is else TRUE
-    if op in (ast.In, ast.NotIn) and isinstance(right, Items | Entries):
-        found = contains(right, left)
-        if found is not None:
-            return TRUE if found == (op is ast.In) else FALSE
-    a, b = as_data(left), as_data(right)
-    if op in (ast.Eq, ast.NotEq) and a.rows and b.rows and _is_forecast(a.flat) != _is_forecast(b.flat):
-        forecast = a if _is_forecast(a.flat) else b
-        return forecast.like(forecast.flat.meaning(Role.LOSS))
-    result = combine(a, b)
-    random = Role.RANDOM in (a.cells.role, b.cells.role)
-    base = a.cells.base if b.rows is None or a.cells.base == b.cells.base else None
-    role = Role.RANDOM if random else Role.SIGNAL
-    result = result.mapped(lambda cells: decisions.chosen(cells)._replace(role=role, base=base))
-    if not random:
-        result.selects = _bounds(run, op, a, right) or (_bounds(run, MIRROR[op], b, left) if op in MIRROR else None)
-    return result
-
-
-def contains(container: Items | Entries, item: Value) -> bool | None:
-    if not isinstance(item, Const):
-        return None
-    if isinstance(container, Entries):
-        return True if item.value in container.entries else False if container.exact else None
-    if any(isinstance(each, Const) and each.value == item.value for each in container.items):
-        return True if container.exact else None
-    return False if container.exact and all(isinstance(each, Const) for each in container.items) else None
-
-
-def label(run: Run, bound: Value, *, inclusive: bool = False) -> Linear:
-    """A date or another value of a column, as a number. With `inclusive`, the first value after it."""
-    if isinstance(bound, Const) and isinstance(bound.value, str):
-        day = names.day_number(bound.value, end=inclusive)
-        if day is not None:
-            return Linear(day)
-    return run.number(bound).moved(inclusive)
-
-
-def axis_of(column: Data) -> str:
-    return "time" if column.cells.role is Role.TIME else column.name or ""
-
-
-def _bounds(run: Run, op: Operator, column: Data, bound: Value) -> tuple[Step, ...] | None:
-    """The rows where a column is on one side of a single value."""
-    rows, axis = column.rows, axis_of(column)
-    if rows is None or rows.single or not axis or not _may_be_number(bound):
-        return None
-    if op in (ast.Eq, ast.NotEq):
-        at = linear(bound)
-        if at is not None and at.has("step") and op is ast.Eq:
-            return (Step(Kind.RANGE, axis, lo=at, hi=at.moved(1)),)
-        return (Step(Kind.FILTER, (axis, run.number(bound)), side=op is ast.Eq),)
-    if op not in MIRROR:
-        return None
-    edge = label(run, bound, inclusive=op in (ast.LtE, ast.Gt))
-    return (Step(Kind.RANGE, axis, hi=edge) if op in (ast.Lt, ast.LtE) else Step(Kind.RANGE, axis, lo=edge),)
 
 
 def accumulated(run: Run, value: Value, node: ast.expr) -> Value:

@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from knowable.static import arithmetic, indexing, loops, storing
+from knowable.static import arithmetic, comparing, indexing, loops, storing, strings
 from knowable.static.combining import as_data, join
 from knowable.static.run import Run
 from knowable.static.targets import assign
@@ -101,15 +101,25 @@ def call(run: Run, node: ast.Call) -> Value:
     return run.call(callee, args, kwargs, node)
 
 
+def operation(run: Run, node: ast.BinOp) -> Value:
+    chain = [node]
+    while isinstance(chain[-1].left, ast.BinOp):  # a long sum must not use up the stack
+        chain.append(chain[-1].left)
+    value = run.evaluate(chain[-1].left)
+    for link in reversed(chain):
+        value = arithmetic.binary(run, type(link.op), value, run.evaluate(link.right), link)
+    return value
+
+
 def compare(run: Run, node: ast.Compare) -> Value:
     left = run.evaluate(node.left)
     result = None
     for op, operand in zip(node.ops, node.comparators, strict=True):
         right = run.evaluate(operand)
-        outcome = arithmetic.compare(run, type(op), left, right, node)
-        if result is None or arithmetic.truth(result):
+        outcome = comparing.compare(run, type(op), left, right, node)
+        if result is None or comparing.truth(result):
             result = outcome
-        elif arithmetic.truth(result) is None:
+        elif comparing.truth(result) is None:
             result = arithmetic.binary(run, ast.BitAnd, result, outcome, node)
         left = right
     return result or NONE
@@ -119,7 +129,7 @@ def boolean(run: Run, node: ast.BoolOp) -> Value:
     open_values: list[Value] = []
     for operand in node.values:
         value = run.evaluate(operand)
-        known = arithmetic.truth(value)
+        known = comparing.truth(value)
         if known is isinstance(node.op, ast.Or):
             if not open_values or (isinstance(value, Const) and isinstance(value.value, bool)):
                 return value
@@ -131,7 +141,7 @@ def boolean(run: Run, node: ast.BoolOp) -> Value:
 
 def conditional(run: Run, node: ast.IfExp) -> Value:
     test = run.evaluate(node.test)
-    known = arithmetic.truth(test)
+    known = comparing.truth(test)
     if known is not None:
         return run.evaluate(node.body if known else node.orelse)
     arms = run.evaluate(node.body), run.evaluate(node.orelse)
@@ -156,7 +166,7 @@ def dictionary(run: Run, node: ast.Dict) -> Value:
 
 def text(run: Run, node: ast.JoinedStr) -> Value:
     parts = [run.evaluate(part.value if isinstance(part, ast.FormattedValue) else part) for part in node.values]
-    return arithmetic.concatenated(parts)
+    return strings.concatenated(parts)
 
 
 def comprehension(run: Run, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
@@ -174,7 +184,7 @@ def comprehension(run: Run, node: ast.ListComp | ast.SetComp | ast.GeneratorExp 
         def body(element: Value) -> bool:
             assign(run, generator.target, element)
             tests = [run.evaluate(test) for test in generator.ifs]
-            known = [arithmetic.truth(test) for test in tests]
+            known = [comparing.truth(test) for test in tests]
             if False in known:
                 return True
             if None in known and isinstance(element, Const) and isinstance(element.value, str):
@@ -225,8 +235,8 @@ EVALUATORS: dict[type, Callable[[Run, Any], Value]] = {
     ast.Attribute: attribute,
     ast.Subscript: subscript,
     ast.Call: call,
-    ast.BinOp: lambda run, n: arithmetic.binary(run, type(n.op), run.evaluate(n.left), run.evaluate(n.right), n),
-    ast.UnaryOp: lambda run, node: arithmetic.negate(run, type(node.op), run.evaluate(node.operand), node),
+    ast.BinOp: operation,
+    ast.UnaryOp: lambda run, node: comparing.negate(run, type(node.op), run.evaluate(node.operand), node),
     ast.Compare: compare,
     ast.BoolOp: boolean,
     ast.IfExp: conditional,

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from knowable.flows import Cause
-from knowable.static import arithmetic, names
+from knowable.static import arithmetic, comparing, names
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Column, Role, Scored, Stake, merge
 from knowable.static.combining import as_data, combine, join, linear, marks_of
 from knowable.static.linear import ZERO, Linear
@@ -250,7 +250,7 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         result = _peeked(run, data.on(rows.at(at)), at, node)
         result.labelled = False
     elif isinstance(key, Const):
-        step = Step(Kind.RANGE, "time", lo=arithmetic.label(run, key), hi=arithmetic.label(run, key, inclusive=True))
+        step = Step(Kind.RANGE, "time", lo=comparing.label(run, key), hi=comparing.label(run, key, inclusive=True))
         result = data.on(rows.take(step))
     else:
         result = masked(run, data, as_data(key), node)
@@ -290,8 +290,8 @@ def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.ex
         return data.on(rows.opaque()).mapped(Cells.unaligned)
     dated = _is_date(key.lower) or _is_date(key.upper)
     if dated or (how == "loc" and not any(linear(bound) for bound in (key.lower, key.upper))):
-        lo = arithmetic.label(run, key.lower) if key.lower else None
-        hi = arithmetic.label(run, key.upper, inclusive=True) if key.upper else None
+        lo = comparing.label(run, key.lower) if key.lower else None
+        hi = comparing.label(run, key.upper, inclusive=True) if key.upper else None
         if dated:
             rows.mark_timed()
         return data.on(rows.take(Step(Kind.RANGE, "time", lo=lo, hi=hi)))
@@ -336,7 +336,7 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
         return data.on(mask.rows if mask.rows.root is rows.root else rows.opaque())
     is_mask = mask.selects is not None or (mask.cells.role in (Role.SIGNAL, Role.RANDOM, Role.NONE) and mask.rows)
     if is_mask:
-        for step in arithmetic.selection(run, mask, node):
+        for step in comparing.selection(run, mask, node):
             rows = rows.take(step)
             if step.key == "time":
                 rows.mark_timed()

@@ -1,7 +1,6 @@
 """The interpreter: sends each statement, call and attribute to the code that understands it."""
 
 import ast
-from contextlib import suppress
 
 from knowable.behaviour import Does
 from knowable.sources import Source
@@ -9,7 +8,7 @@ from knowable.static import definitions, learners, library, plain, polars_frames
 from knowable.static.arithmetic import deferred
 from knowable.static.combining import as_data
 from knowable.static.expressions import EVALUATORS
-from knowable.static.run import Invocation, OutOfSteps, Run
+from knowable.static.run import MOST_STEPS, Invocation, OutOfSteps, Run
 from knowable.static.values import (
     NONE,
     Bound,
@@ -36,28 +35,44 @@ NETWORK_BASES = ("Module", "LightningModule", "Model")
 
 class Interpreter(Run):
     follows_files = True
+    _reached: tuple[int, int | None] = 1, None  # the script's own top-level line, and its cell
 
     def run_script(self) -> None:
         module = self.modules[self.source] = Module("__main__", Scope(), self.source)
         module.scope.names["__name__"] = Const("__main__")
-        with suppress(OutOfSteps):
+        try:
             definitions.run_module(self, self.source, module.scope)
+        except OutOfSteps:
+            self._give_up(f"the analysis stopped there, after {MOST_STEPS:,} steps")
 
     def run_uncalled(self) -> None:
+        self.steps_left = MOST_STEPS
         # Later definitions tend to call earlier ones, which are then seen with real arguments.
-        with suppress(OutOfSteps):
-            for definition in reversed(self.defined):
-                with suppress(RecursionError):
-                    strategies.enter(self, definition)
+        for definition in reversed(self.defined):
+            try:
+                strategies.enter(self, definition)
+            except OutOfSteps:
+                self.source.skip(f"some functions that nothing calls were left out, after {MOST_STEPS:,} steps")
+                return
+            except RecursionError:
+                self.source.skip("a function that nothing calls is nested too deeply to follow")
+
+    def _give_up(self, reason: str) -> None:
+        line, cell = self._reached
+        if self.follows_files:
+            self.source.skip(f"line {line} was not fully analysed: {reason}", cell)
 
     def execute(self, body: list[ast.stmt]) -> None:
         statements.execute(self, body)
 
     def execute_guarded(self, statement: ast.stmt) -> None:
+        if self.site.source is self.source:
+            self._reached = statement.lineno, self.site.cell
         try:
             statements.execute(self, [statement])
-        except RecursionError:  # an expression nested too deeply to follow must not hide the rest
+        except RecursionError:
             self.undo = None
+            self._give_up("it is nested too deeply to follow")
         self.conditions.clear()
 
     def evaluate(self, node: ast.expr) -> Value:

@@ -1,18 +1,18 @@
-"""Estimators, splitters, searches and metrics."""
+"""Estimators, searches, resamplers and metrics."""
 
 import ast
 from math import inf
 
 from knowable.behaviour import Arg, Does
-from knowable.flows import Cause, Flow, Place
+from knowable.flows import Cause, Flow
 from knowable.static import decisions, indexing, learning
 from knowable.static.cells import NOTHING, Ahead, Cells, Fit, Learned, Predicted, Role
 from knowable.static.combining import as_data, flattened, marks_of
 from knowable.static.labels import label_faults
-from knowable.static.linear import Linear
 from knowable.static.rows import Blame, Kind, Rows, Step, within
 from knowable.static.run import Invocation, Run
-from knowable.static.values import NONE, Const, Data, Entries, Instance, Items, Lazy, Model, Value, constant
+from knowable.static.splitting import folds_of, sides_of
+from knowable.static.values import Const, Data, Entries, Instance, Items, Model, Value, constant
 from knowable.static.verdicts import Evaluation
 
 FEATURE_KEYWORDS = ("X", "x", "data", "df", "exog", "raw_documents")
@@ -75,7 +75,7 @@ def _stops_early(settings: dict[str, Value]) -> bool:
     )
 
 
-def _inputs(call: Invocation) -> tuple[Data | None, Data | None]:
+def inputs_of(call: Invocation) -> tuple[Data | None, Data | None]:
     features = call.get(call.entry.data) or next((call.kwargs[k] for k in FEATURE_KEYWORDS if k in call.kwargs), None)
     if isinstance(features, Model) and features.given:
         return features.given
@@ -95,7 +95,7 @@ def _inputs(call: Invocation) -> tuple[Data | None, Data | None]:
 def fit(call: Invocation) -> Value:
     run = call.run
     model = model_of(call.receiver) if call.receiver is not None else Model(f"{call.name}()")
-    features, labels = model.given or _inputs(call)
+    features, labels = model.given or inputs_of(call)
     if features is None:
         return call.receiver or model
     if model.given:
@@ -145,7 +145,7 @@ def _watched(call: Invocation, model: Model, made: Fit) -> None:
 
 def transform(call: Invocation) -> Value:
     model = model_of(call.receiver)
-    data = _inputs(call)[0] or Data()
+    data = inputs_of(call)[0] or Data()
     if model.does is Does.STATELESS or model.fit is None or call.name == "inverse_transform":
         return data.bare()
     result = data.marked(learning.learned_by(model.fit).cells.marks).bare()
@@ -162,7 +162,7 @@ def predict(call: Invocation) -> Value:
     model = model_of(call.receiver)
     if model.does is Does.TRANSFORMER:
         return transform(call)
-    data = _inputs(call)[0]
+    data = inputs_of(call)[0]
     if (
         model.fit
         and model.given
@@ -196,7 +196,7 @@ def forecast(call: Invocation) -> Value:
 
 def evaluate(call: Invocation) -> Value:
     model = model_of(call.receiver)
-    data = _inputs(call)[0]
+    data = inputs_of(call)[0]
     if data is None or model.does is Does.TRANSFORMER or (model.entry and model.entry.direction == 0):
         return Data()
     predicted = learning.predict(call.run, _with_settings(model), data, call.place)
@@ -219,78 +219,8 @@ def score(call: Invocation) -> Value:
     return Data()
 
 
-def _sides(run: Run, folds: Value | None, blame: Blame | None) -> tuple[Step, Step]:
-    if isinstance(folds, Data) and folds.model:
-        folds = folds.model
-    if isinstance(folds, Model) and folds.gap is not None:
-        cut = run.symbol(folds)
-        return Step(Kind.RANGE, hi=cut.minus(folds.gap)), Step(Kind.RANGE, lo=cut)
-    key: object = (
-        folds.blame if isinstance(folds, Model) else blame if folds is None or isinstance(folds, Const) else None
-    )
-    key = key or object()
-    return Step(Kind.SIDE, key), Step(Kind.SIDE, key, side=False)
-
-
-def folds_of(run: Run, splitter: Value) -> Lazy:
-    sides = _sides(run, splitter, None)
-    place = splitter.place if isinstance(splitter, Model) else None
-    return Lazy(lambda _: Items(_row_numbers(side, place) for side in sides))
-
-
-def split(call: Invocation) -> Value:
-    run = call.run
-    if call.receiver is not None:
-        return folds_of(run, call.receiver)
-    if constant(call.get(call.entry.shuffle)) is False:
-        cut = _cut(call)
-        sides = Step(Kind.RANGE, hi=cut), Step(Kind.RANGE, lo=cut)
-    else:
-        key = call.blame() if constant(call.get(call.entry.shuffle)) is True else object()
-        seed = call.kwargs.get("random_state")
-        if seed is not None and seed is not NONE:  # the same seed deals the same rows again
-            settings = (run.number(call.kwargs.get(name, NONE)) for name in ("random_state", "test_size", "train_size"))
-            key = run.deals.setdefault((as_data(call.subject).rows, *settings), key)
-        sides = Step(Kind.SIDE, key), Step(Kind.SIDE, key, side=False)
-    results: list[Value] = []
-    for value in call.args[:1] if call.entry.data else call.args:
-        results += (_side_of(run, value, side, call.node) for side in sides)
-    return Items(results)
-
-
-def _cut(call: Invocation) -> Linear:
-    """Where an unshuffled split divides its rows."""
-    size = (as_data(call.subject).rows or Rows()).size
-    for name, default in (("train_size", None), ("test_size", 0.25)):
-        share = call.option(name, default=default)
-        if isinstance(share, int | float):
-            count = Linear(share) if share >= 1 else size.times(share)
-            return count if name == "train_size" else size.minus(count)
-    return call.run.symbol((size, call.run.number(call.kwargs.get("test_size", NONE))))
-
-
-def _side_of(run: Run, value: Value, side: Step, node: ast.expr) -> Value:
-    data = as_data(value)
-    if data.rows is None and not data.cells.marks:
-        return _row_numbers(side) if isinstance(value, Data) and value.selects is not None else Data(Rows().take(side))
-    result = data.on((data.rows or Rows()).take(side))
-    result.selects = data.selects
-    indexing.note_cut(run, result, node)
-    if isinstance(value, Model) and value.given:
-        dataset = value.copy()
-        dataset.given = result, value.given[1] and as_data(_side_of(run, value.given[1], side, node))
-        return dataset
-    return result
-
-
-def _row_numbers(side: Step, place: Place | None = None) -> Data:
-    numbers = Data()
-    numbers.selects, numbers.trail = (side,), (place,) if place else ()
-    return numbers
-
-
 def cross_validate(call: Invocation) -> Value:
-    features, labels = _inputs(call)
+    features, labels = inputs_of(call)
     if features is None:
         return Data()
     model = model_of(call.get(Arg(0, "estimator")))
@@ -304,7 +234,7 @@ def _cross_validated(
     if rows is None:
         return Data()
     name = model.name if tunes else call.name
-    train, test = _sides(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
+    train, test = sides_of(run, folds, Blame(f"{name}(cv={constant(folds, 5)})", call.place))
     rows.take(train).place = folds.place if isinstance(folds, Model) else call.place
     verdicts = run.verdicts
     # A search only tunes, unless its own scores are the result.
@@ -322,7 +252,7 @@ def resample(call: Invocation) -> Value:
     model = model_of(call.receiver) if call.receiver is not None else None
     if model:
         copies = not (model.entry and model.entry.yields == "choice") and "Under" not in model.name
-        given = [each for each in _inputs(call) if each]
+        given = [each for each in inputs_of(call) if each]
     else:
         copies = call.option("replace", default=True) is True
         given = list(map(as_data, call.args))

@@ -8,12 +8,16 @@ from knowable.static import (
     applying,
     files,
     indexing,
+    joining,
     learners,
     loops,
     moving,
     names,
     plain,
     polars_frames,
+    selecting,
+    splitting,
+    statistics,
     timing,
     trading,
 )
@@ -63,10 +67,10 @@ HANDLERS: dict[Does, Callable[[Invocation], Value]] = {
     Does.COPY: moving.copy,
     Does.ROW_WISE: moving.row_wise,
     Does.MIX_COLUMNS: moving.mix_columns,
-    Does.SELECT: moving.select,
+    Does.SELECT: selecting.select,
     Does.RESHAPE: moving.reshape,
-    Does.CONCAT: moving.concat,
-    Does.JOIN: moving.join,
+    Does.CONCAT: joining.concat,
+    Does.JOIN: joining.join,
     Does.PRODUCT: moving.product,
     Does.CATEGORIES: moving.categories,
     Does.META: moving.meta,
@@ -75,10 +79,10 @@ HANDLERS: dict[Does, Callable[[Invocation], Value]] = {
     Does.PREFIX: timing.prefix,
     Does.SUFFIX: timing.suffix,
     Does.FILL: timing.fill,
-    Does.WHOLE: timing.whole,
-    Does.REDUCE: timing.reduce,
-    Does.GROUP: timing.group,
-    Does.PERIOD: timing.period,
+    Does.WHOLE: statistics.whole,
+    Does.REDUCE: statistics.reduce,
+    Does.GROUP: statistics.group,
+    Does.PERIOD: statistics.period,
     Does.APPLY: applying.apply,
     Does.ITERATE: iterate,
     Does.DISPLAY: lambda call: call.run.shown,
@@ -92,7 +96,7 @@ HANDLERS: dict[Does, Callable[[Invocation], Value]] = {
     Does.FORECAST: learners.forecast,
     Does.EVALUATE: learners.evaluate,
     Does.CROSS_VALIDATE: learners.cross_validate,
-    Does.SPLIT: learners.split,
+    Does.SPLIT: splitting.split,
     Does.RESAMPLE: learners.resample,
     Does.SCORE: learners.score,
     Does.TRADE: trade,
@@ -189,7 +193,7 @@ def data_method(run: Run, data: Data, name: str, args: list[Value], kwargs: dict
     if name in ("run", "eval") and (feed := kwargs.get("feed_dict")):
         return learners.fed(run, feed, node)
     if data.view and data.view.does in (Does.GROUP, Does.PERIOD) and name in ("first", "last", "size", "nunique"):
-        return timing.statistic(Invocation(run, name, PLAIN, data, args, kwargs, node), data, name)
+        return statistics.statistic(Invocation(run, name, PLAIN, data, args, kwargs, node), data, name)
     entry, counts_receiver = _entry_for(run, data, name)
     if entry is None or (entry.does in (Does.LOAD, Does.MODEL) and name != "history"):
         return not_followed(name, [data, *given])

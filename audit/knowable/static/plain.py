@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 
 from knowable.behaviour import Arg
-from knowable.static import arithmetic, decisions, indexing, loops, storing, timing
+from knowable.static import arithmetic, comparing, decisions, indexing, loops, statistics, storing, strings
 from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine_all, flattened, linear
 from knowable.static.linear import ZERO, Linear
@@ -104,7 +104,7 @@ def as_number(call: Invocation) -> Value:
 
 def as_text(call: Invocation) -> Value:
     data = as_data(call.subject)
-    return data.copy() if data.in_loop else arithmetic.concatenated(call.args[:1])
+    return data.copy() if data.in_loop else strings.concatenated(call.args[:1])
 
 
 def extreme(call: Invocation) -> Value:
@@ -119,7 +119,7 @@ def extreme(call: Invocation) -> Value:
         result.number = next((at for value in call.args if (at := linear(value)) and at.has("step")), None)
         return result
     if key is None and (isinstance(subject, Data) or (isinstance(subject, Items) and subject.stream)):
-        return timing.reduce(call) if call.name != "sorted" else as_data(subject).copy()
+        return statistics.reduce(call) if call.name != "sorted" else as_data(subject).copy()
     item = loops.any_element(run, subject)
     ranked = run.call(key, [item], {}, call.node) if key else item
     if isinstance(item, Data) and item.in_loop:
@@ -288,7 +288,7 @@ def dict_method(
         entries.entries.update(other.entries if isinstance(other, Entries) else {}, **kwargs)
         entries.exact = entries.exact and isinstance(other, Entries) and other.exact
     elif name in ("get", "pop", "setdefault") and args:
-        if arithmetic.contains(entries, args[0]) is False or (name == "setdefault" and not entries.entries):
+        if comparing.contains(entries, args[0]) is False or (name == "setdefault" and not entries.entries):
             default = args[1] if len(args) > 1 else NONE
             if name == "setdefault":
                 storing.store(run, entries, args[0], "", default, node)
@@ -304,7 +304,7 @@ def text_method(text: object, name: str, args: list[Value]) -> Value:
         return flattened(words).copy()
     if name == "format" and text.count("{}") == len(args) == text.count("{"):
         pieces = [Const(piece) for piece in text.split("{}")]
-        return arithmetic.concatenated([part for pair in zip(pieces, [*args, Const("")], strict=True) for part in pair])
+        return strings.concatenated([part for pair in zip(pieces, [*args, Const("")], strict=True) for part in pair])
     given = [tuple(map(constant, each.items)) if isinstance(each, Items) else constant(each) for each in args]
     if name in TEXT_METHODS or name == "split":
         try:
@@ -312,4 +312,4 @@ def text_method(text: object, name: str, args: list[Value]) -> Value:
         except (TypeError, ValueError):
             return Data()
         return Items(map(Const, result)) if name == "split" else Const(result)
-    return arithmetic.formatted(text) if name == "format" else arithmetic.some_text()
+    return strings.formatted(text) if name == "format" else strings.some_text()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from enum import Enum, auto
 from typing import Any
 
-from knowable.static import arithmetic, definitions, indexing, loops
+from knowable.static import arithmetic, comparing, definitions, indexing, loops
 from knowable.static.cells import DROPPED, Cells, Role, merge
 from knowable.static.combining import as_data, join
 from knowable.static.relevance import text_of
@@ -144,7 +144,7 @@ def _joined(values: list[Any]) -> object:
 
 def branch(run: Run, node: ast.If) -> Exit | None:
     test = run.evaluate(node.test)
-    known = arithmetic.truth(test)
+    known = comparing.truth(test)
     if known is not None:
         return execute(run, node.body if known else node.orelse)
     with run.deciding(test, node=node.test):

@@ -52,9 +52,9 @@ def write_back(run: Run, holder: ast.expr, changed: Value) -> None:
         frame = run.evaluate(holder.value)
         if isinstance(frame, Data):
             key = Const(holder.attr) if isinstance(holder, ast.Attribute) else run.evaluate(holder.slice)
-            if isinstance(key, Data | Items) or (isinstance(key, Const) and key.value == changed.name):
-                if not (isinstance(key, Data) and key.rows and key.rows.root.real):
-                    storing.set_columns(run, frame, key, changed, holder)
+            is_mask = isinstance(key, Data) and key.rows and key.rows.root.real
+            if key.value == changed.name if isinstance(key, Const) else isinstance(key, Data | Items) and not is_mask:
+                storing.set_columns(run, frame, key, changed, holder)
 
 
 def set_attribute(run: Run, owner: Value, name: str, value: Value, target: ast.expr) -> None:

@@ -125,7 +125,9 @@ class Data(Value):
             return found
         rest = self.cells
         if rest is NOTHING and found is None:  # a part of a statistic, or the key of a table of aggregates
-            return self.flat if self.rows is None else NOTHING.meaning(Role.TIME) if names.role_of(name) is Role.TIME else rest
+            if self.rows is None:
+                return self.flat
+            return NOTHING.meaning(Role.TIME) if names.role_of(name) is Role.TIME else rest
         if not any(column.name in (UNNAMED, SOME) for column in rest.reads):
             return rest
         field = names.bar_field(name)
