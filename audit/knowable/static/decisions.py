@@ -42,6 +42,8 @@ def lookaheads(run: Run, cells: Cells, rows: Rows | None) -> Iterator[Ahead]:
     for mark in cells.marks:
         if not isinstance(mark, Ahead) or mark.lead <= 0 or (by_period and mark.cause is Cause.UNFINISHED_PERIOD):
             continue
+        if mark.rows.single and rows and rows.is_test_side:
+            continue  # it filled only the first rows
         if mark.cause not in (Cause.FORWARD_OFFSET, Cause.CENTRED_WINDOW) or not known_ahead(run, cells):
             yield mark
 
@@ -100,7 +102,7 @@ def _matters(verdicts: Verdicts, mark: Learned, fit: Fit | None, rows: Rows) -> 
         return True
     if overlap(mark.rows, fit.rows):
         # Folds within the training side only tune, when the result that counts comes from other rows.
-        return not verdicts.tested_beyond(mark.rows, scored=True)
+        return not verdicts.only_tunes(mark.rows)
     # A statistic of new rows alone does not shape the model, so it needs a clock or a score to be a leak.
     scored = any(each.scored and overlap(rows, each.rows) for each in verdicts.evaluations)
     return mark.cause is Cause.FIT or rows.timed or scored
@@ -115,7 +117,7 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
         verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, (*cut(test, "held-out"), *related)))
     if blame := shuffled(fit.rows, rows):
         flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, (*cut(test, "held-out"), *related))
-        verdicts.add(flow, lambda: common.timed and not verdicts.tested_beyond(common))
+        verdicts.add(flow, lambda: common.timed and not verdicts.only_tunes(common))
     elif train.kind is test.kind is Kind.RANGE and train.step.key == test.step.key and data.grid is fit.grid:
         if _is_later(train, test):
             flow = Flow(
@@ -129,7 +131,7 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
                 flow, lambda: common.timed and any(each.scored and each.rows is rows for each in verdicts.evaluations)
             )
         for flow in _immature_labels(fit, train, test, related):
-            verdicts.add(flow, lambda: not verdicts.tested_beyond(common, scored=True))
+            verdicts.add(flow, lambda: not verdicts.only_tunes(common))
 
 
 def _is_later(train: Rows, test: Rows) -> bool:

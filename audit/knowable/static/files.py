@@ -8,7 +8,7 @@ from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data
 from knowable.static.rows import source
 from knowable.static.run import Invocation, Run
-from knowable.static.values import NONE, Const, Data, Items, Model, Value, constant, table, unknown
+from knowable.static.values import NONE, Const, Data, Entries, Items, Model, Value, constant, table, unknown
 
 MOST_PRODUCERS = 3
 MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_fred", "get")
@@ -69,8 +69,9 @@ def save(call: Invocation) -> Value:
     subject = call.subject or NONE
     if name := _target(call):
         call.run.files[name] = subject.copy() if isinstance(subject, Data | Model) else subject
-    if isinstance(subject, Data):
-        decisions.check_saved(call.run, subject, call.place)
+    for part in subject.entries.values() if isinstance(subject, Entries) else (subject, *call.kwargs.values()):
+        if isinstance(part, Data):
+            decisions.check_saved(call.run, part, call.place)
     return NONE
 
 

@@ -238,7 +238,9 @@ def _cross_validated(
     rows.take(train).place = folds.place if isinstance(folds, Model) else call.place
     verdicts = run.verdicts
     # A search only tunes, unless its own scores are the result.
-    with verdicts.provided(lambda: not tunes or (model.reported and not verdicts.tested_beyond(rows))):
+    with verdicts.provided(
+        lambda: not tunes or (model.reported and rows.root.real and not verdicts.tested_beyond(rows))
+    ):
         on_train = labels and labels.on(labels.rows and labels.rows.take(train))
         made = learning.fitted(run, model.name, call.place, data.on(rows.take(train)), on_train, model.marks)
         if labels is not None:

@@ -200,6 +200,17 @@ class Rows:
         return self.parent is not None and self.step.opposite() in self.parent.children
 
     @property
+    def is_training_side(self) -> bool:
+        """Whether the script set the rows that follow these aside."""
+        for rows in self.path:
+            if rows.kind is Kind.RANGE and rows.parent and rows.step.hi and not rows.loops:
+                others = (other for other in rows.parent.children.values() if other.kind is Kind.RANGE)
+                starts = (other.step.lo for other in others if other.step.key == rows.step.key and not other.single)
+                if any(start and start.minus(rows.step.hi).extent() in (0, -1) for start in starts):
+                    return not rows.positional or rows.base.size.minus(rows.stop).extent() != 1
+        return False
+
+    @property
     def reversal(self) -> Rows | None:
         return next((rows for rows in self.path if rows.kind is Kind.REVERSED), None)
 

@@ -52,6 +52,7 @@ def reduce(call: Invocation) -> Value:
     subject = call.subject
     data = as_data(subject)
     is_list = isinstance(subject, Items) and not subject.stream and data.rows and not data.rows.single
+    is_list = is_list or (data.cells.role is Role.SIGNAL and arithmetic.is_forecast(data.cells) and bool(call.others))
     if is_list and ((call.name == "sum" and not call.others) or constant(call.get(call.entry.axis)) == 0):
         return data.copy()  # a list of columns, such as the forecasts of an ensemble
     if call.entry.cause and data.rows:  # the positions of peaks, which are known only afterwards

@@ -7,7 +7,7 @@ from knowable.flows import Cause
 from knowable.static import trading
 from knowable.static.cells import DROPPED, Ahead, Cells, Learned, Role, Stake
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of
-from knowable.static.linear import NOMINAL, Linear
+from knowable.static.linear import NOMINAL, ZERO, Linear
 from knowable.static.rows import Kind, Rows
 from knowable.static.run import Invocation
 from knowable.static.values import Data, Items, Value, View, constant
@@ -159,7 +159,9 @@ def reading_ahead(call: Invocation, data: Data, cause: Cause, detail: str = "") 
         return data.copy()
     if data.rows.loops:  # only the window that the loop took is read, and its last row is the one that counts
         return data.copy()
-    return data.marked([call.ahead(cause, inf, data.rows, detail)])
+    # After a forward fill only the first rows can still be missing.
+    rows = data.rows.at(ZERO) if cause is Cause.BACKFILL and not data.has_gaps else data.rows
+    return data.marked([call.ahead(cause, inf, rows, detail)])
 
 
 def suffix(call: Invocation) -> Value:
@@ -175,7 +177,11 @@ def fill(call: Invocation) -> Value:
         return reading_ahead(call, data, Cause.BACKFILL, f"method={method!r}")
     if method in ("mean", "min", "max") and data.rows:
         return data.marked([call.learned(Cause.STATISTIC, data, f"{call.name}(strategy={method!r})")])
-    if direction >= 0 and method not in ("pad", "ffill", "zero"):
+    if call.name in ("ffill", "pad", "forward_fill") or method in ("pad", "ffill", "forward"):
+        result = data.copy()
+        result.has_gaps = "limit" in call.kwargs
+        return result
+    if direction >= 0:
         return reading_ahead(call, data, Cause.BACKFILL)
     value = as_data(call.get(Arg(0, "value")))
     if value.rows is not None:

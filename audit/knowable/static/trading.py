@@ -47,7 +47,7 @@ def _hindsight(
     if rows is None or rows.loops or not within(rows, held):
         rows = held
     for mark in position.flat.marks:
-        if isinstance(mark, Learned):
+        if isinstance(mark, Learned) and (rows.timed or rows.root.real):
             if reaches(mark.rows, rows):
                 yield flow_from(mark, Breach.FUTURE, related), mark
             else:

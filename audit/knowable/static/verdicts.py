@@ -67,6 +67,10 @@ class Verdicts:
             if rows.parent is not None or each.rows.root is not rows.root
         )
 
+    def only_tunes(self, rows: Rows) -> bool:
+        """Whether a split within these rows is for validation, and the result that counts comes from others."""
+        return self.tested_beyond(rows, scored=not rows.timed) or (rows.timed and rows.is_training_side)
+
     def flows(self) -> list[Flow]:
         """One flow for each cause, with errors in preference to warnings."""
         distinct: dict[object, Flow] = {}
