@@ -238,6 +238,8 @@ def _is_constant(operand: Data, other: Data) -> bool:
         return True
     if other.rows is None:
         return False
+    if rows.root.summary:
+        return not other.rows.root.summary
     plain = rows.parent is None and not (rows.real or rows.timed or operand.labelled or operand.name)
     fixed_row = rows.single and not rows.loops and rows.kind is not Kind.MOMENT and not other.rows.single
     return fixed_row or (plain and operand.cells.role is Role.LEVEL and rows is not other.rows.root)

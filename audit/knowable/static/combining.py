@@ -45,7 +45,7 @@ def _weight(data: Data) -> int:
     rows = data.rows
     if rows is None:
         return 0
-    if rows.single and not rows.loops and rows.kind is not Kind.MOMENT:
+    if rows.root.summary or (rows.single and not rows.loops and rows.kind is not Kind.MOMENT):
         return 2
     if not rows.root.real and rows.parent is None and not (data.labelled or data.name or data.columns or rows.timed):
         return 1

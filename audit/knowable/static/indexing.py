@@ -131,7 +131,7 @@ def _names_columns(key: Value) -> bool:
     if isinstance(key, Data):
         if key.number is not None or key.selects is not None or (key.cells.role is Role.SIGNAL and key.rows):
             return False
-        return key.rows is None or not (key.rows.root.real or key.labelled or key.in_loop)
+        return key.rows is None or key.rows.root.summary or not (key.rows.root.real or key.labelled or key.in_loop)
     return False
 
 
@@ -229,6 +229,8 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         if data.selects is not None and isinstance(key, Slice):  # part of an array of row numbers
             result.selects = (*data.selects, _range(run, key))
         return result
+    if rows.root.summary and isinstance(key, Data) and key.rows and not key.rows.root.summary:
+        return key.like(key.flat.marked(*data.flat.marks).meaning(Role.NONE))  # each row looks up its group
     if isinstance(key, Items):
         if len(key.items) == 1 and linear(key.items[0]):
             return pick_rows(run, data, key.items[0], how, node)

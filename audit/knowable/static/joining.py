@@ -105,7 +105,8 @@ def join(call: Invocation) -> Value:
         other = other.marked(frozenset({ahead}))
     if name in ("merge_asof", "join_asof") and data.rows:
         data.rows.mark_timed()
-    if data.rows is None or (other.rows and other.rows.root.real and data.rows.kind is Kind.PERIODS):
+    is_coarser = data.rows is not None and (data.rows.kind is Kind.PERIODS or data.rows.summary)
+    if data.rows is None or (is_coarser and other.rows and other.rows.root.real):
         data, other = other, data
     keys = [call.kwargs.get(keyword) for keyword in ("on", "left_on", "right_on", "by")]
     listed = [key for each in keys for key in (each.items if isinstance(each, Items) else [each])]

@@ -7,7 +7,7 @@ from knowable.behaviour import Arg, Does
 from knowable.flows import Cause, Flow
 from knowable.static import decisions, indexing, learning
 from knowable.static.cells import NOTHING, Ahead, Cells, Fit, Learned, Predicted, Role
-from knowable.static.combining import as_data, flattened, marks_of
+from knowable.static.combining import MOST_NESTING, as_data, flattened, marks_of
 from knowable.static.labels import label_faults
 from knowable.static.rows import Blame, Kind, Rows, Step, within
 from knowable.static.run import Invocation, Run
@@ -61,9 +61,9 @@ def construct(call: Invocation) -> Value:
     return model
 
 
-def _learns(step: Value) -> bool:
-    if isinstance(step, Items):
-        return any(map(_learns, step.items))
+def _learns(step: Value, nesting: int = 0) -> bool:
+    if isinstance(step, Items) and nesting < MOST_NESTING:
+        return any(_learns(item, nesting + 1) for item in step.items)
     return not isinstance(step, Const) and not (isinstance(step, Model) and step.does is Does.STATELESS)
 
 

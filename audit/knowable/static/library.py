@@ -122,6 +122,8 @@ def function(run: Run, callee: Library, args: list[Value], kwargs: dict[str, Val
         return handler(Invocation(run, name, entry or PLAIN, None, args, kwargs, node))
     if callee.package == "polars" and (expr := polars_frames.function(run, name, args, node)):
         return expr
+    if entry is None and callee.path.startswith("pandas.DataFrame."):
+        entry = run.table.get(f"pandas.Frame.{name}")
     if entry is None and callee.package in ("scipy", "math", "cupy", "jax"):
         entry = run.table.get(f"numpy.{name}")
     if entry is None and callee.package not in run.packages and len(name) > 8:
@@ -255,7 +257,7 @@ def model_method(
 
 def index_of(data: Data) -> Data:
     """A table's index. Of a statistic, it is the labels that were picked by their values."""
-    if data.rows is None:
+    if data.rows is None or data.rows.root.summary:
         return Data(None, Cells(data.flat.marks))
     result = data.like(NOTHING.meaning(Role.TIME).marked(*_filters(data)))
     result.name, result.selects = None, ()

@@ -82,6 +82,8 @@ def as_frame(series: Data, name: str) -> Data:
 
 def _constructed(call: Invocation, result: Data) -> Data:
     index = call.get(Arg(1, "index"))
+    if result.rows and result.rows.loops and not call.run.loops:  # a dict that a loop filled
+        result = flattened(result).mapped(Cells.unaligned).on(result.rows.outside_loops())
     if isinstance(index, Data) and index.rows is not None:
         if result.rows is not None:
             result = seen_from(index.bare(), result.bare())

@@ -60,6 +60,7 @@ class Rows:
     name: str | None = None
     real = False  # loaded or generated in sight, as opposed to a parameter that may be anything
     generated = False
+    summary = False  # one row for each group of some other table
     parts: tuple[Rows, ...] = ()
     place: Place | None = None  # where the script first took them
     walked: Rows | None = None  # what a loop took these rows from

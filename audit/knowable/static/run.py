@@ -196,7 +196,7 @@ class Run(ABC):
     def condition(self) -> Data | None:
         return combine_all(self.conditions) if self.conditions else None
 
-    def decided(self, value: Value) -> Value:
+    def decided(self, value: Value, *, inner: bool = False) -> Value:
         """A value that is assigned only because of the conditions around it."""
         condition = self.condition()
         if condition is None:
@@ -209,10 +209,12 @@ class Run(ABC):
             value.marks |= condition.cells.marks
         elif isinstance(value, Data) and not value.model:
             return self._decided_data(value, condition)
-        elif isinstance(value, Items) and condition.rows is None:
-            return Items(map(self.decided, value.items[:20]), exact=value.exact) if not value.stream else value
-        elif isinstance(value, Entries) and condition.rows is None:
-            return Entries({key: self.decided(item) for key, item in value.entries.items()}, exact=value.exact)
+        elif inner or condition.rows is not None:
+            return value
+        elif isinstance(value, Items) and not value.stream:
+            return Items((self.decided(item, inner=True) for item in value.items), exact=value.exact)
+        elif isinstance(value, Entries):
+            return Entries({k: self.decided(item, inner=True) for k, item in value.entries.items()}, exact=value.exact)
         return value
 
     def _decided_data(self, value: Data, condition: Data) -> Data:

@@ -104,6 +104,9 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
 
     result = data.mapped(summarised)
     result.rows, result.grid = None, None
+    if view and not any(isinstance(mark, Scored) for mark in result.flat.marks):
+        result.rows = Rows()
+        result.rows.summary = True
     if data.cells.role is Role.TIME and not view:
         result.number = call.run.symbol((name, rows))
     return result

@@ -62,9 +62,8 @@ class Verdicts:
     def tested_beyond(self, rows: Rows, *, scored: bool = False) -> bool:
         """Whether a model that had these rows to work with was then used on others."""
         return not rows.loops and any(
-            (each.scored or not scored) and each.fit.rows.root is rows.root and overlap(rows, each.rows) <= 1
+            (each.scored or not scored) and overlap(rows, each.rows) <= 1 and overlap(rows, each.fit.rows) > 1
             for each in self.evaluations
-            if rows.parent is not None or each.rows.root is not rows.root
         )
 
     def only_tunes(self, rows: Rows) -> bool:
