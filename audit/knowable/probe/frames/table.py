@@ -1,0 +1,221 @@
+"""The shadow of a frame, a series or an index: lanes for its rows, and lanes for each column."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+import pandas as pd
+
+from .. import lanes as L
+from .. import shadows, ticks
+from ..lanes import BLANK, IDENTITY, ROW, Lanes
+from ..shadows import SideTable
+from ..ticks import NEVER
+
+LABELLED = (pd.DataFrame, pd.Series, pd.Index)
+_tables = SideTable()
+
+
+class Table:
+    """Where the index says what time a row stands for, every column stands for that time too."""
+
+    __slots__ = ("columns", "index", "labels", "length", "numbered", "parent")
+
+    def __init__(self, index: Lanes, columns: list[Lanes]) -> None:
+        self.index, self.columns = index, columns
+        self.labels: Any = None
+        self.length = 0
+        self.numbered: Any = None  # the row positions as a series, for repeated look-ups by label
+        self.parent: Any = None  # for a column, the frame that it came from and its label
+
+    def copy(self) -> Table:
+        return Table(self.index, list(self.columns))
+
+    def placed(self, lanes: Lanes) -> Lanes:
+        row, identity = self.index[ROW], self.index[IDENTITY]
+        if type(row) is int and row == NEVER:
+            return lanes
+        if type(identity) is int and identity == NEVER:
+            identity = lanes[IDENTITY]
+        return lanes if lanes[ROW] is row and lanes[IDENTITY] is identity else (row, identity, *lanes[2:])
+
+    def holding(self, columns: list[Lanes]) -> Table:
+        return Table(self.index, [self.placed(lanes) for lanes in columns])
+
+    def each(self, change: Callable[[Lanes], Lanes]) -> Table:
+        return self.holding([change(lanes) for lanes in self.columns])
+
+    def take(self, positions: Any) -> Table:
+        memo: L.Memo = {}
+        return Table(L.take(self.index, positions, memo), [L.take(lanes, positions, memo) for lanes in self.columns])
+
+    def through(self, step: int) -> Table:
+        return Table(self.index, [L.through(lanes, step) for lanes in self.columns])
+
+    def influenced(self, lanes: Lanes) -> Table:
+        """These rows are here because of what `lanes` knew."""
+        if lanes is BLANK:
+            return self
+        influence, memo = L.influence(lanes), {}  # type: ignore[var-annotated]
+        return Table(L.combine(self.index, influence, memo), [L.combine(c, influence, memo) for c in self.columns])
+
+    def as_array(self) -> Lanes:
+        if self.labels is None:
+            return self.columns[0]
+        if not self.columns:
+            return BLANK
+        memo: L.Memo = {}
+        pieces = [L.moved(lanes, lambda lane: lane[:, None], memo) for lanes in self.columns]
+        return L.concatenate(pieces, [(self.length, 1)] * len(pieces), axis=1)
+
+
+def keep(value: Any, table: Table) -> None:
+    table.labels, table.length = value.columns if isinstance(value, pd.DataFrame) else None, len(value)
+    if len(table.columns) != (1 if table.labels is None else len(table.labels)):
+        table.columns = [L.combine_all(table.columns)] * (1 if table.labels is None else len(table.labels))
+    _tables.keep(value, table)
+
+
+def stored(value: Any) -> Table | None:
+    found: Table | None = _tables.find(value)
+    return found
+
+
+def table_of(value: Any, place: Any = None) -> Table | None:
+    table = stored(value)
+    if table is None:
+        if place is None or not isinstance(value, LABELLED):
+            return None
+        table = blank(value)
+    elif table.length != len(value) or (table.labels is not None and table.labels is not value.columns):
+        reconcile(value, table, L.through(BLANK, shadows.UNSEEN_CHANGE))
+    if place is None:
+        return table
+    result = table.influenced(shadows.flatten(place) or BLANK)
+    result.labels, result.length = table.labels, table.length
+    return result
+
+
+def reconcile(value: Any, table: Table, filler: Lanes) -> None:
+    """Bring a shadow up to date with a value whose rows or columns have changed. New cells get `filler`."""
+    if table.labels is not None and table.labels is not value.columns:
+        if not table.labels.equals(value.columns):
+            old = dict(zip(table.labels, table.columns))
+            table.columns = [old.get(label) or table.placed(filler) for label in value.columns]
+        table.labels = value.columns
+    if table.length != len(value):
+        positions = np.arange(len(value))
+        if filler is BLANK and table.length < len(value):
+            grown = table.take(np.where(positions < table.length, positions, -1))
+            rows = label_rows(value.index, grown.index[ROW])
+            table.index = BLANK if rows is None else L.edit(grown.index, row=L.later(rows, grown.index[ROW]))
+            table.columns = [table.placed(lanes) for lanes in grown.columns]
+        else:
+            table.index, table.columns = BLANK, [filler] * len(table.columns)
+        table.length, table.numbered = len(value), None
+
+
+def blank(value: Any) -> Table:
+    """The shadow of a table of constants."""
+    index = index_lanes(value if isinstance(value, pd.Index) else value.index)
+    table = Table(index, [index] * (value.shape[1] if value.ndim > 1 else 1))
+    table.labels, table.length = value.columns if value.ndim > 1 else None, len(value)
+    return table
+
+
+def shadowed(value: Any, place: Any = None) -> Table:
+    return table_of(value, place) or blank(value)
+
+
+def times_in(values: Any) -> Any:
+    """The dates in an index or a series as numpy's: by the wall clock for whole days, else in UTC."""
+    if isinstance(values, pd.MultiIndex):
+        levels = (times_in(values.get_level_values(n)) for n, level in enumerate(values.levels) if _is_time(level))
+        return next(levels, None)
+    if not _is_time(values):
+        return None
+    values = pd.Index(values)
+    if isinstance(values, pd.PeriodIndex):
+        values = values.to_timestamp()
+    if values.tz is None:
+        return values.values
+    wall = values.tz_localize(None).values
+    return wall if ticks.period_of(wall) >= ticks.DAY else values.tz_convert(None).values
+
+
+def _is_time(values: Any) -> bool:
+    dtype = getattr(values, "dtype", None)
+    return getattr(dtype, "kind", "") == "M" or isinstance(dtype, pd.PeriodDtype)
+
+
+def label_rows(index: Any, own: Any = NEVER) -> Any:
+    """The row times that an index of dates gives. A row that already stood for its label keeps its period."""
+    times = times_in(index)
+    if times is None:
+        return None
+    rows = ticks.of_stamps(times)
+    if type(own) is int or own.shape != rows.shape or L.top(own) < ticks.FIRST_DATE:
+        return rows
+    return np.where(ticks.stamps(own) == times, own, rows)
+
+
+def index_lanes(index: Any, own: Any = NEVER) -> Lanes:
+    table = stored(index)
+    if table is not None and L.top(table.index[ROW]) != NEVER:
+        return table.index
+    rows = label_rows(index, own)
+    return BLANK if rows is None else L.edit(BLANK, row=rows)
+
+
+def positions_in(index: Any, wanted: Any) -> Any:
+    """Where pandas' alignment finds each wanted label: -1 if nowhere, and None if everything is in place."""
+    if index is wanted or index.equals(wanted):
+        return None
+    numbered = pd.Series(np.arange(len(index), dtype=float), index=index)
+    if index.nlevels != wanted.nlevels or not index.is_unique:
+        if index.nlevels < wanted.nlevels and index.name in wanted.names:
+            return index.get_indexer(wanted.get_level_values(index.name))
+        return as_positions(numbered.groupby(level=list(range(index.nlevels))).last().reindex(wanted))
+    return index.get_indexer(wanted)
+
+
+def as_positions(numbers: Any) -> Any:
+    return np.nan_to_num(np.asarray(numbers, dtype=float), nan=-1).astype(np.int64)
+
+
+def aligned(value: Any, place: Any, wanted: Any) -> Table:
+    table, positions = shadowed(value, place), positions_in(value.index, wanted)
+    return table if positions is None else table.take(positions)
+
+
+def column_numbers(labels: Any, wanted: Any) -> list[int]:
+    """The position of each wanted column, or -1."""
+    if labels is wanted:
+        return list(range(len(labels)))
+    numbers = {label: number for number, label in enumerate(labels)}
+    if len(numbers) < len(labels) and labels.equals(wanted):
+        return list(range(len(labels)))
+    return [numbers.get(label, -1) for label in wanted]
+
+
+def columns_for(result: Any, frame: Any, table: Table, missing: Lanes | None = None) -> list[Lanes]:
+    """The columns of `frame` that those of `result` came from, by label. An unmatched one may have read them all."""
+    if frame.ndim == 1:
+        return table.columns * (result.shape[1] if getattr(result, "ndim", 1) > 1 else 1)
+    wanted = result.columns if getattr(result, "ndim", 1) > 1 else [getattr(result, "name", None)]
+    if getattr(wanted, "nlevels", 1) > frame.columns.nlevels:
+        wanted = wanted.get_level_values(0)
+    numbers = column_numbers(frame.columns, wanted)
+    if missing is None and -1 in numbers:
+        missing = L.combine_all(table.columns)
+    return [table.columns[number] if number >= 0 else missing or BLANK for number in numbers]
+
+
+def named_columns(frame: Any, table: Table, names: Any) -> list[Lanes]:
+    """The lanes of those names that are columns; the index's for the rest."""
+    found = []
+    for name in names if isinstance(names, list) else [names]:
+        number = column_numbers(frame.columns, [name])[0] if frame.ndim > 1 and pd.api.types.is_hashable(name) else -1
+        found.append(table.columns[number] if number >= 0 else table.index)
+    return found

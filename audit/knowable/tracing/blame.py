@@ -1,0 +1,182 @@
+"""From a cell that knows too much to the lines that told it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from knowable.flows import Cause
+from knowable.probe import ticks
+from knowable.probe.ticks import NEVER
+from knowable.tracing.origins import Limits
+from knowable.tracing.recording import Declared, Fit, Ints, Reading, Step, Trace
+
+_MOST_FITS_SEARCHED = 400
+
+
+class Culprit(NamedTuple):
+    cause: Cause
+    step: Step
+    subject: str
+    reading: Reading  # what arrived too late
+    trail: int  # the steps on the way to the decision
+    fit: Fit | None = None
+
+
+class Blame:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+
+    def steps(self, mark: int, *does: str) -> list[Step]:
+        return [step for step in self.trace.steps_in(self.trace.marks[mark].steps) if not does or step.does in does]
+
+    def fits(self, mark: int) -> list[Fit]:
+        return [self.trace.fits[number] for number in self.trace.marks[mark].fits]
+
+    def models(self, mark: int) -> list[Fit]:
+        return [fit for fit in self.fits(mark) if fit.role == "model"]
+
+    def late(self, cell: Reading, limit: Limits, decision: Step) -> list[Culprit]:
+        """Why this part of a decision is known after its limit."""
+        self.seen: dict[int, list[Culprit]] = {}
+        predicted = decision.does == "predict" or bool(self.steps(cell.mark, "predict"))
+        found = self._in_cell(cell, limit, 0, predicted, None, 0)
+        return found or [self.unexplained(cell, decision, 0)]
+
+    def _in_cell(
+        self, cell: Reading, limit: Limits, trail: int, predicted: bool, reader: Fit | None, depth: int
+    ) -> list[Culprit]:
+        trail |= self.trace.marks[cell.mark].steps
+        found = self._in_fits(cell, limit, trail, predicted, depth)
+        return found + self.direct(cell, limit, trail, reader, explained=bool(found))
+
+    def _in_fits(self, cell: Reading, limit: Limits, trail: int, predicted: bool, depth: int) -> list[Culprit]:
+        found = []
+        for fit in self.fits(cell.mark):
+            is_late = any(limit.passed_by(reading.known, reading.due) for reading in fit.readings)
+            if is_late and fit.number not in self.seen and depth < 50 and len(self.seen) < _MOST_FITS_SEARCHED:
+                self.seen[fit.number] = self._in_fit(fit, limit, trail, predicted, depth + 1)
+            found += self.seen.get(fit.number, [])
+        return list({(culprit.cause, culprit.step): culprit for culprit in found}.values())
+
+    def _in_fit(self, fit: Fit, limit: Limits, trail: int, predicted: bool, depth: int) -> list[Culprit]:
+        worst = max(
+            fit.readings, key=lambda reading: (limit.passed_by(reading.known, reading.due), reading.known, reading.due)
+        )
+        if fit.role == "score" and max(fit.last_row, *(reading.event for reading in fit.readings)) > limit.assumed:
+            return [Culprit(Cause.SELECTION, self.trace.steps[fit.step], fit.name, worst, trail, fit)]
+        found = []
+        if fit.last_row > limit.assumed and not (
+            fit.role == "model" and predicted and self._only_dated_ahead(fit, limit)
+        ):
+            found.append(self.of_rows(fit, worst, trail, predicted))
+            for reading in fit.readings:
+                found += self._in_fits(reading, limit, trail | self.trace.marks[reading.mark].steps, False, depth)
+            return found
+        for reading in fit.features:
+            found += self._in_cell(reading, limit, trail, False, fit, depth)
+        for reading in fit.labels:
+            inner = self._in_fits(reading, limit, trail | self.trace.marks[reading.mark].steps, False, depth)
+            if min(reading.event, reading.known) > limit.assumed or (reading.due > limit.declared and not inner):
+                step = self.row_choice([reading]) or self.trace.steps[fit.step]
+                inner.append(
+                    Culprit(
+                        Cause.IMMATURE_LABEL, step, fit.name, reading, trail | self.trace.marks[reading.mark].steps, fit
+                    )
+                )
+            found += inner
+        return found
+
+    def _only_dated_ahead(self, fit: Fit, limit: Limits) -> bool:
+        """Rows may be dated after the origin and still hold nothing that came after it."""
+        return not any(limit.passed_by(min(r.event, r.known), r.due) for r in fit.readings)
+
+    def of_rows(self, fit: Fit, reading: Reading, trail: int, predicted: bool) -> Culprit:
+        """A fit read rows that it must not see."""
+        own = self.trace.steps[fit.step]
+        if fit.role != "model" or not predicted:
+            cause = {"statistic": Cause.STATISTIC, "score": Cause.SELECTION}.get(fit.role, Cause.FIT)
+            return Culprit(cause, own, fit.name, reading, trail, fit)
+        for each in fit.readings:
+            trail |= self.trace.marks[each.mark].steps
+        shuffles = [step for each in fit.readings for step in self.steps(each.mark, "shuffle")]
+        if shuffles:
+            return Culprit(Cause.SHUFFLED_SPLIT, shuffles[0], shuffles[0].label, reading, trail, fit)
+        return Culprit(Cause.TRAINING_ROWS, own, fit.name, reading, trail, fit)
+
+    def row_choice(self, readings: list[Reading]) -> Step | None:
+        reads = [step for reading in readings for step in self.steps(reading.mark, "read")]
+        return max(reads, key=lambda step: (step.hint == "ahead", step.number), default=None)
+
+    def direct(self, cell: Reading, limit: Limits, trail: int, reader: Fit | None, explained: bool) -> list[Culprit]:
+        """The causes among the shifts, windows, fills and joins that the cell itself went through."""
+        is_ahead = cell.event > limit.assumed and (cell.known > limit.assumed or cell.due > limit.declared)
+        is_late = not explained and limit.passed_by(cell.known, cell.due)
+        if not is_ahead and not is_late:
+            return []
+        suspects = [step for step in self.steps(cell.mark) if step.cause and (is_ahead or cell.known > limit.assumed)]
+        if suspects:
+            return [Culprit(step.cause, step, step.label, cell, trail, reader) for step in suspects if step.cause]
+        if cell.due > limit.declared and (not explained or cell.known <= limit.assumed):
+            return [self.unpublished(cell, trail, reader)]
+        return [] if reader is None else [self.unexplained(cell, self.trace.steps[reader.step], trail)]
+
+    def unpublished(self, cell: Reading, trail: int, reader: Fit | None) -> Culprit:
+        record = late_record(self.trace, cell)
+        cause = Cause.REVISION if record and record.declared.rule.kind == "vintage" else Cause.PUBLICATION
+        order = {"shift": 5, "join": 4, "name": 3, "columns": 2, "read": 1}
+        step = max(self.steps(cell.mark), key=lambda each: (order.get(each.does, 0), -each.number))
+        return Culprit(cause, step, f"`{record.column}`" if record else "A value", cell, trail, reader)
+
+    def peek(self, mark: int) -> Step | None:
+        """A subscript such as `x[i + 1]`."""
+        return next((step for step in self.steps(mark, "read") if step.hint == "ahead" and ":" not in step.text), None)
+
+    def unexplained(self, cell: Reading, decision: Step, trail: int) -> Culprit:
+        """No call is known to look ahead, so it was an index, a join, or a lag over rows that are out of order."""
+        trail |= self.trace.marks[cell.mark].steps
+        order = {"shift": 4, "window": 3, "join": 2, "read": 1}
+        step = self.peek(cell.mark) or max(
+            self.steps(cell.mark, *order),
+            key=lambda each: (each.hint == "ahead", order[each.does], -each.number),
+            default=decision,
+        )
+        is_coarse = cell.known != NEVER and cell.known & ticks.TAG > ticks.INSTANT
+        joined = self.steps(cell.mark, "join")
+        if is_coarse and joined and not self.steps(cell.mark, "shift"):
+            return Culprit(Cause.UNFINISHED_PERIOD, joined[-1], joined[-1].label, cell, trail)
+        return Culprit(Cause.FORWARD_OFFSET, step, step.label or f"`{step.text}`", cell, trail)
+
+    def held_out(self, mark: int, identities: Ints) -> Iterator[tuple[Culprit, Ints]]:
+        """The fits behind a mark that read these rows, with the positions of the rows that each read."""
+        waiting = [(fit, self.trace.marks[mark].steps, True) for fit in self.fits(mark)]
+        seen = {fit.number for fit, _, _ in waiting}
+        while waiting:
+            fit, trail, outermost = waiting.pop()
+            read = fit.rows.holds(identities)
+            if read.any() and not (outermost and fit.role == "model"):
+                yield self.of_rows(fit, fit.readings[0], trail, False), read.nonzero()[0]
+                if fit.role == "score":
+                    continue
+            for reading in fit.readings:
+                inner = [each for each in self.fits(reading.mark) if each.number not in seen]
+                seen.update(each.number for each in inner)
+                waiting += [(each, trail | self.trace.marks[reading.mark].steps, False) for each in inner]
+
+
+class LateRecord(NamedTuple):
+    declared: Declared
+    column: str
+    row: int
+
+
+def late_record(trace: Trace, cell: Reading) -> LateRecord | None:
+    """The source cell whose declared availability a reading carries."""
+    read = trace.marks[cell.mark].columns
+    for declared in trace.declared[cell.due & ticks.TAG :: ticks.TAG + 1]:
+        rows = () if declared.due is None else (declared.due == cell.due).nonzero()[0]
+        if len(rows):
+            source = declared.source
+            used = (
+                name for name in declared.rule.columns if read >> (source.first_column + source.columns.index(name)) & 1
+            )
+            return LateRecord(declared, next(used, declared.rule.columns[0]), int(rows[-1]))
+    return None
