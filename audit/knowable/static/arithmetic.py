@@ -7,11 +7,11 @@ from typing import Any
 
 from knowable.flows import Cause
 from knowable.static import decisions, names, trading
-from knowable.static.cells import Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake
+from knowable.static.cells import Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake, merge
 from knowable.static.combining import align, as_data, combine
 from knowable.static.learning import predict
 from knowable.static.linear import Linear
-from knowable.static.rows import Kind
+from knowable.static.rows import Kind, union
 from knowable.static.run import LONGEST_SUBJECT, Run
 from knowable.static.strings import LONGEST_TEXT, formatted, is_text, text_operation
 from knowable.static.values import Const, Data, Expr, Items, Value, number
@@ -128,6 +128,9 @@ def _list_operation(op: Operator, left: Items, right: Value) -> Value | None:
     if op is ast.Add and isinstance(right, Items):
         joined = Items((left.items + right.items)[:MOST_ITEMS], exact=left.exact and right.exact)
         joined.stream = left.stream or (right.stream and padded(right.stream, left))
+        if left.stream and left.stream.rows and right.stream and right.stream.rows:
+            cells = merge(left.stream.flat, right.stream.flat)
+            joined.stream = Data(union((left.stream.rows, right.stream.rows)), cells)
         return joined
     if op is ast.Sub and isinstance(right, Items) and right.exact:
         removed = [item.value for item in right.items if isinstance(item, Const)]

@@ -129,6 +129,11 @@ class Cells(NamedTuple):
     def lead(self) -> float | None:
         return max(self.reads.values(), default=None)
 
+    @property
+    def is_dates(self) -> bool:
+        """Any index has the role of a time column, but is no evidence of time order."""
+        return self.role is Role.TIME and bool(self.reads)
+
     def marked(self, *marks: Mark) -> Cells:
         if not marks or len(self.marks) > MOST_MARKS:
             return self

@@ -192,7 +192,7 @@ def _join_data(a: Data, b: Data) -> Data:
     if a.rows and b.rows and a.rows is not b.rows and not (a.in_loop or b.in_loop) and min(map(_weight, (a, b))) > 1:
         # Different rows on the two branches: what is said of the result must hold for either.
         if within(a.rows, b.rows) or within(b.rows, a.rows):
-            joined.rows = a.rows if within(a.rows, b.rows) else b.rows
+            joined.rows = a.rows if within(a.rows, b.rows) and b.rows.kind is not Kind.COPIES else b.rows
         elif a.rows.root is b.rows.root:
             joined.rows = Rows()
     if a.number == b.number:

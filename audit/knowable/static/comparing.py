@@ -113,5 +113,7 @@ def _bounds(run: Run, op: Operator, column: Data, bound: Value) -> tuple[Step, .
         return (Step(Kind.FILTER, (axis, run.number(bound)), side=op is ast.Eq),)
     if op not in MIRROR:
         return None
+    if column.selects == () and (at := linear(bound)) and not rows.timed and not at.has("step"):
+        axis = "index"
     edge = label(run, bound, inclusive=op in (ast.LtE, ast.Gt))
     return (Step(Kind.RANGE, axis, hi=edge) if op in (ast.Lt, ast.LtE) else Step(Kind.RANGE, axis, lo=edge),)

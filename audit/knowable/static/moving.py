@@ -29,7 +29,11 @@ COMPARISONS: dict[str, arithmetic.Operator] = {
 
 def is_time(data: Data, key: Value | None) -> bool:
     """Whether a key, or any of a list of keys, is the time column."""
-    return key_role(data, key) is Role.TIME
+    if isinstance(key, Items):
+        return any(is_time(data, item) for item in key.items if not isinstance(item, Items))
+    if isinstance(key, Const) and isinstance(key.value, str):
+        return names.role_of(key.value) is Role.TIME or data.cells_of(key.value).is_dates
+    return isinstance(key, Data) and key.cells.is_dates
 
 
 def key_role(data: Data, key: Value | None) -> Role:
@@ -57,6 +61,8 @@ def copy(call: Invocation) -> Value:
         return _constructed(call, result)
     if name in ("to_datetime", "DatetimeIndex"):
         result.cells = result.cells.meaning(Role.TIME)
+        if data.rows and data.selects == ():
+            data.rows.mark_timed()
     elif name == "to_period" and data.cells.role is Role.TIME:
         result.cells = result.cells.meaning(Role.PERIOD)
     elif name == "set_index" and data.rows and is_time(data, call.get(Arg(0, "keys"))):

@@ -41,7 +41,7 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
             items.exact = False
         return
     rows = data.rows
-    if not rows.single and rows.positional and rows.loops.isdisjoint(run.strides) and rows.start.has("step"):
+    if not rows.single and rows.positional and rows.loops.isdisjoint(run.strides) and rows.size.nominal():
         rows.mark_timed()  # sliding windows
     before = len(items.items) - items.late
     stream = unrolled(run, _item_of(run, data), Linear(before))

@@ -67,7 +67,7 @@ def set_attribute(run: Run, owner: Value, name: str, value: Value, target: ast.e
     elif isinstance(owner, Data) and not isinstance(value, Model):
         if name == "index":
             storing.restamp(owner, as_data(value))
-            if owner.rows and as_data(value).cells.role is Role.TIME:
+            if owner.rows and as_data(value).cells.is_dates:
                 owner.rows.mark_timed()
         elif name == "columns":
             if owner.columns:
