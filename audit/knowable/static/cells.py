@@ -198,7 +198,20 @@ def merge(a: Cells, b: Cells) -> Cells:
 
 
 def merge_all(many: Iterable[Cells]) -> Cells:
-    merged = NOTHING
-    for cells in many:
-        merged = merge(merged, cells)
-    return merged
+    """As `merge`, in one pass, because a wide frame is merged each time that it is used as a whole."""
+    parts = [cells for cells in many if cells is not NOTHING]
+    if len(parts) < 3:
+        return merge(parts[0], parts[-1]) if parts else NOTHING
+    marks: set[Mark] = set()
+    reads: dict[Column, float] = {}
+    for cells in parts:
+        if len(marks) < MOST_MARKS:
+            marks |= cells.marks
+        if len(reads) < MOST_READS:
+            for column, lead in cells.reads.items():
+                if column not in reads or reads[column] < lead:
+                    reads[column] = lead
+    role, bases = parts[0].role, [cells.base for cells in parts if cells.base is not None]
+    if any(cells.role is not role for cells in parts):
+        return Cells(frozenset(marks), reads)
+    return Cells(frozenset(marks), reads, role, min(bases) if len(bases) == len(parts) else None)

@@ -16,7 +16,7 @@ from knowable.static.verdicts import Evaluation, Verdicts
 
 
 def noted(place: Place, note: str) -> Place:
-    return place._replace(note=note)
+    return Place(*place[:-1], note)
 
 
 def cut(rows: Rows, purpose: str) -> tuple[Place, ...]:

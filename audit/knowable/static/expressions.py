@@ -86,7 +86,8 @@ def call(run: Run, node: ast.Call) -> Value:
             if not isinstance(argument, ast.Constant | ast.Name):
                 run.evaluate(argument)
         return run.shown
-    args = spread(run, node.args).items
+    starred = ast.Starred in map(type, node.args)
+    args = spread(run, node.args).items if starred else list(map(run.evaluate, node.args))
     kwargs: dict[str, Value] = {}
     for keyword in node.keywords:
         value = run.evaluate(keyword.value)
@@ -225,12 +226,7 @@ def span(run: Run, node: ast.Slice) -> Value:
     return Slice(*(None if part is NONE else part for part in parts))
 
 
-def constant(_: Run, node: ast.Constant) -> Value:
-    return NONE if node.value is None else Const(node.value)
-
-
 EVALUATORS: dict[type, Callable[[Run, Any], Value]] = {
-    ast.Constant: constant,
     ast.Name: name,
     ast.Attribute: attribute,
     ast.Subscript: subscript,

@@ -18,6 +18,7 @@ from knowable.static.values import (
     Entries,
     Expr,
     Function,
+    Import,
     Instance,
     Items,
     Library,
@@ -76,6 +77,11 @@ class Interpreter(Run):
         self.conditions.clear()
 
     def evaluate(self, node: ast.expr) -> Value:
+        # Half of all nodes are literals and local names, which are worth a short cut.
+        if type(node) is ast.Constant:
+            return NONE if node.value is None else Const(node.value)
+        if type(node) is ast.Name and (found := self.scope.names.get(node.id)) and type(found) is not Import:
+            return found
         evaluator = EVALUATORS.get(type(node))
         return evaluator(self, node) if evaluator else unknown()
 

@@ -17,9 +17,8 @@ def label_faults(features: Data, labels: Cells, place: Place) -> Iterator[Flow]:
     target, due = max(labels.reads.items(), key=lambda read: read[1])
     if SOME in target.name or target.source.generated:
         return
-    path = (*trail(features, "the features pass through here"), noted(place, "the model is fitted here"))
     for cells in _candidates(features, labels, target):
-        if any(isinstance(mark, Ahead) and mark.lead > 0 for mark in cells.marks):
+        if cells.marks and any(isinstance(mark, Ahead) and mark.lead > 0 for mark in cells.marks):
             continue  # reported as the look-ahead that it is
         for column, lead in cells.reads.items():
             if lead < due or column.source is not target.source:
@@ -30,9 +29,13 @@ def label_faults(features: Data, labels: Cells, place: Place) -> Iterator[Flow]:
                 subject = target.name if target.name[0] not in "*#" else "the window"
                 derived = cells.place if cells != labels else None
                 origin = peeks[0].place if peeks else derived or place
-                yield Flow(Cause.TARGET, breach_on(column.source), subject, origin, path)
+                yield Flow(Cause.TARGET, breach_on(column.source), subject, origin, _path(features, place))
             elif names.bar_field(target.name) == "close" and names.bar_field(column.name) in ("high", "low", "volume"):
-                yield Flow(Cause.SAME_BAR, Breach.FUTURE, column.name, place, path)
+                yield Flow(Cause.SAME_BAR, Breach.FUTURE, column.name, place, _path(features, place))
+
+
+def _path(features: Data, fitted: Place) -> tuple[Place, ...]:
+    return *trail(features, "the features pass through here"), noted(fitted, "the model is fitted here")
 
 
 def _candidates(features: Data, labels: Cells, target: Column) -> list[Cells]:

@@ -9,11 +9,11 @@ from functools import cached_property
 from knowable.behaviour import Does, Table
 from knowable_rules.library.python import DISPLAY_PACKAGES
 
-CALLED = re.compile(r"(\.?\w+)\(")
+CALLED = re.compile(r"(\.?\b\w++)\(")
 IMPORTED = re.compile(r"import[ \t]+(\w+)|from[ \t]+([\w.]+)[ \t]+import")
 # Signs of data in a module that imports no library for it.
 TELLING = re.compile(r"\.(?:fit|predict|score|shift\(|diff\(|pct_change|rolling)|['\"][Cc]lose['\"]\]|Strategy")
-EFFECTS = re.compile(r"inplace|yield|:=|best_score_|cv_results_|grid_scores_")
+EFFECTS = ("inplace", "yield", ":=", "_score_", "cv_results_", "grid_scores_")
 DECIDING = {
     *(Does.FIT, Does.FIT_TRANSFORM, Does.PREDICT, Does.FORECAST, Does.EVALUATE, Does.CROSS_VALIDATE),
     *(Does.SCORE, Does.TRADE, Does.SAVE, Does.APPLY, Does.SHIFT, Does.WINDOW, Does.PERIOD),
@@ -45,19 +45,22 @@ class Vocabulary:
         return frozenset("." + key.rpartition(".")[2] for key in (*listed, *CHANGING.split()))
 
     def relevance(self, text: str) -> Relevance:
-        imported = {(found[0] or found[1]).partition(".")[0] for found in IMPORTED.findall(text)}
-        if not imported.isdisjoint(self.libraries) or "csv" in imported or TELLING.search(text):
+        own_modules = False
+        for found in IMPORTED.finditer(text):
+            package = (found[1] or found[2]).partition(".")[0]
+            if package in self.libraries or package == "csv":
+                return Relevance.OWN
+            own_modules = own_modules or package not in self.packages
+        if TELLING.search(text):
             return Relevance.OWN
-        return Relevance.NONE if imported <= self.packages else Relevance.IMPORTED
+        return Relevance.IMPORTED if own_modules else Relevance.NONE
 
     def only_shows(self, text: str, own_methods: set[str]) -> bool:
         """Whether an expression whose value is discarded leaves everything as it was."""
-        if EFFECTS.search(text):
-            return False
-        return not any(
-            name in self.active or name in own_methods if name[0] == "." else name not in HARMLESS
-            for name in CALLED.findall(text)
-        )
+        for name in CALLED.findall(text):
+            if name in self.active or name in own_methods if name[0] == "." else name not in HARMLESS:
+                return False
+        return not any(word in text for word in EFFECTS)
 
 
 _VOCABULARIES: dict[int, Vocabulary] = {}

@@ -135,8 +135,10 @@ class Run(ABC):
 
     def context(self) -> tuple[Place, ...]:
         """The innermost calls that led to the current statement."""
+        if not self.callers:
+            return ()
         calls = (self.place(node, site) for site, node in self.callers[-MOST_CALLERS:] if hasattr(node, "lineno"))
-        return tuple(place._replace(note="called from here") for place in calls)[::-1]
+        return tuple(Place(*place[:-1], "called from here") for place in calls)[::-1]
 
     def write(self, table: dict[Any, Any], key: Hashable, value: object) -> None:
         """Set a variable, attribute or column, so that a branch can be undone and joined with the other."""

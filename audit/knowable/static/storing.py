@@ -142,9 +142,7 @@ def set_column(run: Run, frame: Data, name: str, cells: Cells, node: ast.expr) -
         frame.cells = merge(frame.cells, cells.uncertain())
         return
     place = run.place(node)
-    if not cells.reads and not cells.marks and cells.role is Role.NONE:
-        cells = Cells(place=place)
-    run.write(frame.columns, name, cells._replace(place=place))
+    run.write(frame.columns, name, Cells(*cells[:-1], place))
     frame.name = None
     if (declared := hints(run)) and name in declared.decisions:
         trading.check_order(run, frame.column(name), place)

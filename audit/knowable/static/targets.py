@@ -4,7 +4,6 @@ import ast
 
 from knowable.static import arithmetic, indexing, storing, trading
 from knowable.static.availability import hints
-from knowable.static.cells import Role
 from knowable.static.combining import as_data
 from knowable.static.run import Run
 from knowable.static.values import Class, Const, Data, Instance, Items, Model, Module, Value, unknown

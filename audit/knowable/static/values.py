@@ -102,8 +102,10 @@ class Data(Value):
         return made
 
     def mapped(self, change: Callable[[Cells], Cells]) -> Data:
+        if not self.columns:
+            return self.like(change(self.cells))
         columns = {name: cells if cells is DROPPED else change(cells) for name, cells in self.columns.items()}
-        return self.like(NOTHING if columns and self.cells is NOTHING else change(self.cells), columns)
+        return self.like(NOTHING if self.cells is NOTHING else change(self.cells), columns)
 
     def marked(self, marks: Collection[Mark]) -> Data:
         return self.mapped(lambda cells: cells.marked(*marks)) if marks else self
