@@ -27,7 +27,9 @@ Handler = Callable[["Call"], Any]
 NO_ENTRY: Entry = (None, None)
 # Where the handlers are: by what the call does, or else by its package. Each module has `handler_for(call)`.
 _BY_ROLE = {
-    **dict.fromkeys(["load", "save", "generate"], ".sources"),
+    "load": ".sources",
+    "generate": ".sources",
+    "save": ".saving",
     **dict.fromkeys(
         "transformer stateless model pipeline search folds resampler dataset fit transform fit_transform predict "
         "forecast evaluate cross_validate split resample score trade".split(),
@@ -38,6 +40,7 @@ _BY_PACKAGE = {
     "pandas": ".frames",
     **dict.fromkeys("builtins math statistics copy collections itertools tqdm".split(), ".builtin_calls"),
 }
+_WHOLLY = {"polars": ".polars_frames", "torch": ".tensors", "knowable": ".ledger_calls"}
 _NEUTRAL = ("meta", "display")
 _remembered: dict[int, Entry] = {}
 _specs: dict[str, Any] = {}
@@ -174,7 +177,11 @@ def prepare(call: Call) -> None:
         if call.package in settings["display"] or (call.spec and call.spec.does in _NEUTRAL):
             call.handler = _nothing
         elif call.spec:
-            module = _BY_ROLE.get(call.spec.does) or _BY_PACKAGE.get(call.package, ".array_calls")
+            module = (
+                _WHOLLY.get(call.package)
+                or _BY_ROLE.get(call.spec.does)
+                or _BY_PACKAGE.get(call.package, ".array_calls")
+            )
             call.handler = _support(module).handler_for(call)
     if call.handler is not None and call.handler is not _nothing:
         if call.spec and call.spec.does not in ("iterate", "apply"):

@@ -29,7 +29,14 @@ Entry = Tuple[Any, Any]
 SCALARS = {float, int, bool, str, complex, type(None), *(np.dtype(code).type for code in "?bhilqBHILQefdFDUMm")}
 NOT_HANDLED: Any = object()
 # The module that knows the types of each package. It is imported when the script first shows one of them.
-_SUPPORT = {"numpy": ".arrays", "pandas": ".frames", "builtins": ".containers", "collections": ".containers"}
+_SUPPORT = {
+    "polars": ".polars_frames",
+    "torch": ".tensors",
+    "numpy": ".arrays",
+    "pandas": ".frames",
+    "builtins": ".containers",
+    "collections": ".containers",
+}
 
 
 class Items(list):  # type: ignore[type-arg]

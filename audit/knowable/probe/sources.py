@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from . import channel, columns, lineage, shadows, ticks
+from . import channel, columns, lineage, saving, shadows, ticks
 from . import lanes as L
 from .arithmetic import base_of
 from .calls import Call, Handler
@@ -45,7 +45,7 @@ class Loaded(NamedTuple):
 
 
 def handler_for(call: Call) -> Handler | None:
-    return {"load": _load, "generate": _generate, "save": _save}[call.spec.does]
+    return _load if call.spec.does == "load" else _generate
 
 
 def target_of(call: Call) -> dict[str, str | None]:
@@ -62,11 +62,7 @@ def target_of(call: Call) -> dict[str, str | None]:
 
 
 def _load(call: Call) -> Any:
-    return adopt(call.site, call.result, call, loaded=True)
-
-
-def _save(call: Call) -> None:
-    return None
+    return adopt(call.site, call.result, call, loaded=True) if not saving.restored(call) else None
 
 
 def _generate(call: Call) -> Any:

@@ -87,6 +87,7 @@ def show(tick: int, *, stamp: bool = False) -> str:
 
 def lead_between(origin: int, tick: int) -> str | None:
     """How far ahead of the origin something lies, in words."""
+    origin, tick = int(origin), int(tick)
     if (origin < FIRST_DATE) != (tick < FIRST_DATE):
         return None
     if origin < FIRST_DATE:
