@@ -1,7 +1,6 @@
 """What a run recorded: its sources, the lineage of its cells, its fits and its decisions. No values, and no verdict."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -127,10 +126,11 @@ class Trace:
     gaps: list[Gap] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     failure: str | None = None
+    extras: dict[str, list[Message]] = field(default_factory=dict)  # other messages, by type
     _reach: dict[int, int] = field(default_factory=dict)
 
     def add(self, message: Message) -> None:
-        match message.pop("type"):
+        match kind := message.pop("type"):
             case "step":
                 cause = message["cause"] and Cause(message["cause"])
                 number, site = message["number"], message["site"]
@@ -164,6 +164,8 @@ class Trace:
                 self.sources[message["source"]].time_column = message["column"]
             case "gap":
                 self.gaps.append(Gap(message["reason"], place_of(message["site"])))
+            case _:
+                self.extras.setdefault(kind, []).append(message)
 
     def steps_in(self, mask: int) -> list[Step]:
         return [self.steps[number] for number in bits(mask)]
@@ -191,11 +193,6 @@ class Trace:
         return self.marks[mark].steps | self.inside_fits(mark)
 
 
-@cache
-def _shown(path: str) -> str:
-    return path and shown_path(Path(path), Path.cwd())
-
-
 def place_of(site: list[Any]) -> Place:
     path, cell, line, column, end_line, end_column = site[:6]
-    return Place(_shown(path), line, cell, column, end_line, end_column)
+    return Place(path and shown_path(Path(path), Path.cwd()), line, cell, column, end_line, end_column)
