@@ -49,9 +49,7 @@ def test_a_helper_is_followed_however_it_is_imported(tmp_path, statement, call):
 def test_a_script_that_only_joins_the_projects_modules(tmp_path):
     main = "import data, study\nstudy.run(data.load())\n"
     data = "import pandas as pd\ndef load():\n    df = pd.read_csv('a.csv')\n    return df.fillna(df.median())\n"
-    study = (
-        IMPORTS + "def run(df):\n    a, b = train_test_split(df)\n    Ridge().fit(a[['x']], a.y).predict(b)\n"
-    )
+    study = IMPORTS + "def run(df):\n    a, b = train_test_split(df)\n    Ridge().fit(a[['x']], a.y).predict(b)\n"
     assert found(flows_in(tmp_path, main, data=data, study=study)) == [(Cause.STATISTIC, "data.py", 4)]
 
 
@@ -102,6 +100,23 @@ def test_the_ledger_says_how_far_a_column_may_be_shifted(tmp_path, feature, caus
     (tmp_path / "knowable.toml").write_text(f"[sources.plant]\npath = 'load.csv'\n{columns}\n")
     flows = flows_in(tmp_path, f'{IMPORTS}df = pd.read_csv("load.csv")\ndf["x"] = {feature}{FORECAST}')
     assert found(flows) == [(cause, "main.py", 8) for cause in causes]
+
+
+@pytest.mark.parametrize(
+    ("declared", "dates", "causes"),
+    [
+        ("load.csv", ["2020-01-01", "2020-01-02", "2020-01-03"], [Cause.PUBLICATION]),
+        ("load.csv", ["2020-01-01", "2020-02-01", "2020-03-01"], []),
+        ("load.csv", [], []),
+        ("other.csv", ["2020-01-01", "2020-01-02", "2020-01-03"], []),
+    ],
+    ids=["daily", "monthly", "unknown", "another file"],
+)
+def test_a_lag_in_days_is_compared_with_the_length_of_a_row(tmp_path, declared, dates, causes):
+    (tmp_path / "knowable.toml").write_text(f"[sources.plant]\npath = '{declared}'\nlag = '10d'\n")
+    (tmp_path / "load.csv").write_text("date,output\n" + "".join(f"{date},1\n" for date in dates))
+    flows = flows_in(tmp_path, f'{IMPORTS}df = pd.read_csv("load.csv")\ndf["x"] = df["output"].shift(1){FORECAST}')
+    assert [flow.cause for flow in flows] == causes
 
 
 def test_a_declared_decision_needs_no_backtest(tmp_path):

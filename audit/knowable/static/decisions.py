@@ -75,7 +75,7 @@ def check_prediction(run: Run, fit: Fit | None, data: Data, place: Place, *, sco
     for ahead in lookaheads(run, cells, rows):
         if in_order or ahead.cause in (Cause.FORWARD_OFFSET, Cause.FORWARD_JOIN):
             verdicts.add(flow_from(ahead, Breach.FUTURE, (*trail(data), *related)))
-    for flow in unpublished(run, cells, related):
+    for flow in unpublished(run, cells, rows, related):
         verdicts.add(flow)
     for mark in cells.marks | fit.features.marks | fit.labels.marks if fit else cells.marks:
         if not isinstance(mark, Learned):
@@ -252,5 +252,5 @@ def check_saved(run: Run, data: Data, place: Place) -> None:
     for mark in cells.marks:
         if isinstance(mark, Learned) and mark.cause in (Cause.FIT, Cause.STATISTIC) and reaches(mark.rows, rows):
             is_side = rows.is_test_side and not mark.rows.is_test_side
-            if is_side or (rows.timed and mark.cause is Cause.FIT and not mark.rows.has_complement):
+            if is_side or (rows.timed and mark.cause is Cause.FIT and not mark.rows.is_training_side):
                 run.verdicts.add(flow_from(mark, Breach.SAVED, related))

@@ -11,7 +11,7 @@ from knowable.static.run import Invocation, Run
 from knowable.static.values import NONE, Const, Data, Entries, Items, Model, Value, constant, table, unknown
 
 MOST_PRODUCERS = 3
-MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_fred", "get")
+MARKET_DATA = ("download", "history", "DataReader", "get_data_yahoo", "get_data_fred", "get", "get_history")
 
 
 def file_name(value: Value | None) -> str | None:
@@ -42,6 +42,8 @@ def load(call: Invocation) -> Value:
     else:
         data = table(source(name), labelled=call.name.startswith("read_") or call.name in MARKET_DATA)
     if isinstance(data, Data) and data.rows:
+        if saved is None and isinstance(path := constant(call.get(call.entry.target)), str):
+            data.rows.file = path
         index = constant(call.kwargs.get("index_col"))
         dated = isinstance(index, str) and names.role_of(index) is Role.TIME
         if dated or call.name in MARKET_DATA or (index is not None and call.option("parse_dates") is True):

@@ -57,7 +57,8 @@ class Step(NamedTuple):
 class Rows:
     """A node in the tree of selections from one source. Equal selections are the same object."""
 
-    name: str | None = None
+    name: str | None = None  # of the file or table
+    file: str | None = None  # its path, if that is a literal
     real = False  # loaded or generated in sight, as opposed to a parameter that may be anything
     generated = False
     summary = False  # one row for each group of some other table

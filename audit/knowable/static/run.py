@@ -87,7 +87,7 @@ class Run(ABC):
         self.shown, self.exits = Data(), Data()  # what plotting and `sys.exit` return
         self.deals: dict[Hashable, object] = {}  # random splits, by their rows and seed
         self.last_forward: tuple[Model, Data, ast.expr] | None = None
-        self.hints: Hints | None = None
+        self.hints: dict[str | None, Hints] = {}  # by file name
         self.lagged: dict[tuple[Column, float], Place] = {}  # where each source column was shifted by so much
         self.callers: list[tuple[Site, ast.expr]] = []
         self._symbols: dict[Hashable, Linear] = {}

@@ -34,7 +34,7 @@ def _lookahead_flows(run: Run, position: Data, related: tuple[Place, ...]) -> li
             mark.is_indicator = True
     path = (*trail(position), *related)
     flows = [flow_from(mark, Breach.FUTURE, path) for mark in lookaheads(run, cells, position.rows)]
-    return flows + unpublished(run, cells, related)
+    return flows + unpublished(run, cells, position.rows, related)
 
 
 def _hindsight(
@@ -100,6 +100,9 @@ def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *
         if not peeks and early <= NEAR and held.role in (Role.SIGNAL, Role.INDICATOR):
             path = (*trail(position, "the position is set here"), *trail(outcome, "the return is set here"))
             flows = [Flow(Cause.SAME_BAR, Breach.FUTURE, subject, place, (*path, *run.context()))]
+    rows, span = position.rows, outcome.rows
+    if rows and rows.single and span and span.loops and span.positional and not span.single and span.base is rows.base:
+        position = position.on(rows.base.row(span.start.moved(-1)))  # weights that are held for a block of rows
     result = Stake(flows, partial(_hindsight, run, position.copy(), earns))
     result.is_plain = not own_sign and not selects and made.role is Role.CHANGE and held.role is Role.SIGNAL
     return result

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from knowable.flows import Breach, Cause, Flow, Place
 from knowable.static.cells import Fit, Stake
+from knowable.static.names import bar_field
 from knowable.static.rows import Rows, overlap
 
 WARNINGS = (Breach.TRAINING_ONLY, Breach.SAVED, Breach.IN_SAMPLE)
@@ -93,7 +94,8 @@ def _identity(flow: Flow) -> object:
     """The lack of a hold-out is one cause, and so is one leaking column, however many models suffer from it."""
     if flow.breach is Breach.IN_SAMPLE:
         return flow.breach
-    return flow.cause, flow.subject if flow.cause is Cause.TARGET else flow.place[:3]
+    is_column = flow.cause is Cause.TARGET or (flow.cause is Cause.SAME_BAR and bar_field(flow.subject))
+    return flow.cause, flow.subject if is_column else flow.place[:3]
 
 
 def _shortened(flow: Flow) -> tuple[Place, ...]:

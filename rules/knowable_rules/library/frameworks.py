@@ -76,6 +76,8 @@ TABLE: Table = {
     **entries("torch", "random_split", Call(Does.SPLIT, data=Arg(0, "dataset"), shuffle=Arg(None, None, True))),
     **entries("torch", "Module Sequential Linear LSTM GRU RNN", Call(Does.MODEL)),
     **entries("torch", "mse_loss l1_loss smooth_l1_loss cross_entropy nll_loss binary_cross_entropy", LOSS),
+    **entries("fix_yahoo_finance", "download", Call(Does.LOAD)),
+    **entries("nsepy", "get_history", Call(Does.LOAD)),
     **entries("vectorbt", "from_signals from_orders", Call(Does.TRADE, data=Arg(1, "entries"))),
     **entries("vectorbtpro", "from_signals from_orders", Call(Does.TRADE, data=Arg(1, "entries"))),
     **entries("bt", "WeighTarget SelectWhere", Call(Does.TRADE, data=Arg(0))),
