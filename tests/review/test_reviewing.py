@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from review.pipelines import CLEAN, HELPER, LEAK_LINE, LEAKY, LEAKY_HELPER, MODEL, USES_HELPER, notebook
+from workspace import knowable
 
 SPACER = "".join(f"setting_{number} = {number}\n" for number in range(12))
 
@@ -274,6 +275,14 @@ def saved_trace(folder, **changes):
         json.dumps({"version": 1, "findings": [finding], "coverage": coverage} | changes)
     )
     return folder / "trace.json"
+
+
+def test_the_result_of_a_real_trace_joins_the_summary(project, github, review, tmp_path):
+    rows = "".join(f"2020-{month:02}-{day:02},{100 + day % 7}\n" for month in (1, 2, 3) for day in range(1, 29))
+    project.propose({"a.py": LEAKY, "prices.csv": f"date,close\n{rows}"}, {})
+    knowable("trace", "--format", "json", "--output", tmp_path / "trace.json", "a.py", cwd=project.root)
+    assert review("--trace", tmp_path / "trace.json").exit_code == 0
+    assert f"`a.py:{LEAK_LINE}` **error** `centred-window`" in github.summary.partition("### Trace")[2]
 
 
 def test_a_saved_trace_is_quoted_as_data(project, github, review, tmp_path):
