@@ -6,7 +6,7 @@ RULE = Rule(
     kind="lookahead",
     cause=Cause.CENTRED_WINDOW,
     summary="A window that is centred on its row reaches a feature or a trading rule.",
-    message="{subject} is centred, so it reads later rows",
+    message="{subject} reads later rows as well as earlier ones",
     why="""
         Half of a centred window lies after the row that it is stamped on. It looks better than a trailing window
         because it has no lag, and it has no lag because it has seen the future.

@@ -6,7 +6,7 @@ RULE = Rule(
     kind="availability",
     cause=Cause.IMMATURE_LABEL,
     summary="The last training rows have labels that were not yet known when the model was fitted.",
-    message="{subject} brings labels that were not yet known into training",
+    message="{subject} uses labels that were not yet known at the time of training",
     why="""
         A label that looks ten days ahead is known ten days after its row, and later still if it is published late.
         Training right up to the origin therefore uses outcomes from inside the test period, although every training

@@ -6,7 +6,7 @@ RULE = Rule(
     kind="lookahead",
     cause=Cause.UNFINISHED_PERIOD,
     summary="A day's, week's or month's value is used before that period has ended.",
-    message="{subject} gives a period's value before the period has ended",
+    message="{subject} is used before its period has ended",
     why="""
         A month's mean, a week's high and a day's close exist only once the period is over. Stamped at the period's
         start, or spread over its own rows by a group transform or a join, they tell each row how the rest of the
