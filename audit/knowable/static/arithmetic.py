@@ -88,6 +88,8 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
                 result = result.marked([Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)])
     if (a.is_state or b.is_state) and op in (ast.Mult, ast.Div, ast.FloorDiv) and result.cells.role is Role.LEVEL:
         accumulated(run, traded(run, result, node), node)  # all the cash is turned into shares, or back
+    if op is ast.Div and a.cells.marks and b.cells.marks:
+        trading.compared(a.cells, b.cells)
     if op is ast.BitAnd and a.selects and b.selects:
         result.selects = a.selects + b.selects
     elif may_be_number(left) and may_be_number(right):
@@ -204,6 +206,8 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
         position, outcome = earning
         side = (node.right if position is b else node.left) if isinstance(node, ast.BinOp) else None
         return earned(run, position, outcome, result, node, named=side)
+    elif op is ast.Sub and x.role is y.role is Role.LEVEL and x.reads and x.reads == y.reads:
+        return result.mapped(Cells.unaligned)  # a running total less its own last term
     elif op in (ast.Sub, ast.Div) and (base := _change_base(x, y)) is not None:
         role = Role.CHANGE
     elif x.role is Role.CHANGE and (op is ast.Div or y.role is Role.CHANGE) and y.role is not Role.INDICATOR:

@@ -197,6 +197,13 @@ def merge(a: Cells, b: Cells) -> Cells:
     return Cells(marks, reads, a.role, None if a.base is None or b.base is None else min(a.base, b.base))
 
 
+def either(a: Cells, b: Cells) -> Cells:
+    """Cells that a setting chooses between. A column is only taken to be as recent as it is in both."""
+    merged = merge(a, b)
+    earlier = {column: min(lead, b.reads[column]) for column, lead in a.reads.items() if column in b.reads}
+    return merged if earlier.items() <= merged.reads.items() else merged._replace(reads={**merged.reads, **earlier})
+
+
 def merge_all(many: Iterable[Cells]) -> Cells:
     """As `merge`, in one pass, because a wide frame is merged each time that it is used as a whole."""
     parts = [cells for cells in many if cells is not NOTHING]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from knowable.static.cells import DROPPED, NOTHING, Cells, Marks, Role, merge, merge_all
+from knowable.static.cells import DROPPED, NOTHING, Cells, Marks, Role, either, merge, merge_all
 from knowable.static.linear import Linear
 from knowable.static.rows import Kind, Rows, within
 from knowable.static.values import NONE, Const, Count, Data, Entries, Items, Model, Slice, Value
@@ -187,6 +187,8 @@ def _join_data(a: Data, b: Data) -> Data:
     if a.model or b.model:
         return a if a.model else b
     joined = combine(a, b)
+    if a.rows is b.rows and not (a.in_loop or joined.columns):
+        joined.cells = either(a.cells, b.cells)
     if not joined.columns and joined.cells.role is Role.NONE and Role.SIGNAL in (a.cells.role, b.cells.role):
         joined.cells = joined.cells.meaning(Role.SIGNAL)
     if a.rows and b.rows and a.rows is not b.rows and not (a.in_loop or b.in_loop) and min(map(_weight, (a, b))) > 1:

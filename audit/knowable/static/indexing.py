@@ -354,7 +354,8 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
     flat = mask.flat
     if data.flat.role is Role.CHANGE and flat.role is Role.SIGNAL and flat.reads and mask.rows:
         return arithmetic.earned(run, mask, data, result, node, selects=True)
-    if rows.step.key == "time":
+    axis = rows.step.key[0] if rows.kind is Kind.FILTER and type(rows.step.key) is tuple else rows.step.key
+    if isinstance(axis, str) and names.counts_time(axis):
         return result  # a cut-off date only places the split, however it was computed
     kept = (
         mark._replace(

@@ -15,6 +15,7 @@ from knowable.static.splitting import folds_of, sides_of
 from knowable.static.values import Const, Data, Entries, Instance, Items, Model, Value, constant
 from knowable.static.verdicts import Evaluation
 
+MOST_STEPS = 100
 FEATURE_KEYWORDS = ("X", "x", "data", "df", "exog", "raw_documents")
 EVALUATION_KEYWORDS = ("eval_set", "validation_data", "valid_sets", "evals")
 STOPPING = ("early_stopping_rounds", "early_stopping_round", "use_best_model", "od_wait")
@@ -47,6 +48,7 @@ def construct(call: Invocation) -> Value:
         return model
     model.marks = frozenset(mark for mark in marks_of(given) if isinstance(mark, Learned))
     model.stops_early = _stops_early(call.kwargs)
+    model.picks_columns = "column" in call.name.lower() or any(map(_picks_columns, _steps(given)))
     model.folds, model.place = call.get(entry.folds), call.place
     if entry.does is Does.FOLDS:
         if "n_folds" in call.kwargs or "n_iter" in call.kwargs:  # in old versions, the object is itself the iterator
@@ -56,15 +58,28 @@ def construct(call: Invocation) -> Value:
             model.gap = call.run.number(call.get(entry.amount) or Const(0))
         elif "Group" not in call.name:
             model.blame = call.blame("shuffle=True" if call.option("shuffle") is True else "")
-    elif entry.does is Does.PIPELINE and not any(map(_learns, given)):
+    elif entry.does is Does.PIPELINE and not any(map(_learns, _steps(given))):
         model.does = Does.STATELESS
     return model
 
 
-def _learns(step: Value, nesting: int = 0) -> bool:
-    if isinstance(step, Items) and nesting < MOST_NESTING:
-        return any(_learns(item, nesting + 1) for item in step.items)
+def _steps(given: list[Value]) -> list[Value]:
+    """The parts of a pipeline or a search, which come in lists of tuples."""
+    for _ in range(MOST_NESTING):
+        given = [
+            item for value in given[:MOST_STEPS] for item in (value.items if isinstance(value, Items) else [value])
+        ]
+    return given
+
+
+def _learns(step: Value) -> bool:
     return not isinstance(step, Const) and not (isinstance(step, Model) and step.does is Does.STATELESS)
+
+
+def _picks_columns(step: Value) -> bool:
+    if isinstance(step, Model):
+        return step.picks_columns or step.name == "FunctionTransformer"
+    return isinstance(step, Instance)
 
 
 def _stops_early(settings: dict[str, Value]) -> bool:
@@ -89,6 +104,8 @@ def inputs_of(call: Invocation) -> tuple[Data | None, Data | None]:
         data.rows = Rows()  # whatever is fitted on has rows, such as a table of aggregates
         if isinstance(features, Items):
             features.stream = data
+    if isinstance(call.receiver, Model) and call.receiver.picks_columns:
+        data = indexing.some_columns(data)
     return data, None if labels is None or isinstance(labels, Const) else as_data(labels)
 
 
@@ -224,6 +241,7 @@ def cross_validate(call: Invocation) -> Value:
     if features is None:
         return Data()
     model = model_of(call.get(Arg(0, "estimator")))
+    features = indexing.some_columns(features) if model.picks_columns else features
     return _cross_validated(call, call.get(call.entry.folds), model, features, labels, tunes=False)
 
 

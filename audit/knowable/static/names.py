@@ -12,6 +12,7 @@ CALENDAR = {"month", "day", "hour", "minute", "second", "quarter", "week", "week
 _TIME = re.compile(r"(trade|trading|open|close)?(date|time|datetime|timestamp|ds|ts|dt|period|dateid|timeid|era)")
 _RETURN = re.compile(r"(daily|log|simple|pct)?(ret|rets|return|returns)|pctchange")
 _BAR = re.compile(r"(adj|adjusted)?(open|high|low|close|volume)(price)?|vwap")
+_COUNTER = re.compile(r"(^|_)(date|time|period|week|month|day)(_(id|idx|num|block\w*))?$")
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?(?:[ T].*)?)?")
 
 
@@ -38,6 +39,10 @@ def bar_field(name: str) -> str | None:
 
 def is_calendar_unit(name: str) -> bool:
     return _plain(name) in ("day", "week", "month", "quarter", "year", "yyyymm")
+
+
+def counts_time(name: str) -> bool:
+    return is_calendar_unit(name) or bool(_COUNTER.search(name.lower()))
 
 
 def day_number(text: str, *, end: bool = False) -> int | None:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from knowable.static import arithmetic, comparing, definitions, indexing, loops
-from knowable.static.cells import DROPPED, Cells, Role, merge
+from knowable.static.cells import DROPPED, Cells, Role, Stake, either, merge
 from knowable.static.combining import as_data, join
 from knowable.static.relevance import text_of
 from knowable.static.run import UNSET, Run
@@ -83,7 +83,8 @@ def augmented(run: Run, node: ast.AugAssign) -> None:
     if run.loops:
         totalled = _running_total(run, operand, node.value)
         if totalled is not operand and as_data(totalled).rows is None:
-            assign(run, node.target, totalled)
+            earlier = [mark for mark in as_data(current).flat.marks if isinstance(mark, Stake)]
+            assign(run, node.target, as_data(totalled).marked(earlier))
             return
     result = arithmetic.binary(run, type(node.op), current, operand, node.value)
     if run.loops and isinstance(node.target, ast.Name) and not as_data(result).rows:
@@ -121,7 +122,7 @@ def tried(run: Run, body: Callable[[], Exit | None]) -> tuple[Exit | None, Chang
     return leaves, changes
 
 
-def either(run: Run, first: Callable[[], Exit | None], second: Callable[[], Exit | None]) -> tuple[Exit | None, ...]:
+def both_arms(run: Run, first: Callable[[], Exit | None], second: Callable[[], Exit | None]) -> tuple[Exit | None, ...]:
     arms = [tried(run, first), tried(run, second)]
     exits = tuple(leaves for leaves, _ in arms)
     kept = []
@@ -131,14 +132,14 @@ def either(run: Run, first: Callable[[], Exit | None], second: Callable[[], Exit
     for slot, (table, _) in {slot: change for changes in kept for slot, change in changes.items()}.items():
         old = table.get(slot[1], UNSET)
         values = [changes[slot][1] if slot in changes else old for changes in kept]
-        run.write(table, slot[1], _joined([value for value in values if value is not UNSET]))
+        run.write(table, slot[1], _joined(run, [value for value in values if value is not UNSET]))
     return exits
 
 
-def _joined(values: list[Any]) -> object:
+def _joined(run: Run, values: list[Any]) -> object:
     first, last = values[0], values[-1]
     if isinstance(first, Cells):
-        return DROPPED if first is DROPPED or last is DROPPED else merge(first, last)
+        return DROPPED if first is DROPPED or last is DROPPED else (merge if run.loops else either)(first, last)
     return join(first, last)
 
 
@@ -148,7 +149,7 @@ def branch(run: Run, node: ast.If) -> Exit | None:
     if known is not None:
         return execute(run, node.body if known else node.orelse)
     with run.deciding(test, node=node.test):
-        exits = either(run, lambda: execute(run, node.body), lambda: execute(run, node.orelse))
+        exits = both_arms(run, lambda: execute(run, node.body), lambda: execute(run, node.orelse))
     if None not in exits:
         return min(filter(None, exits), key=lambda leaves: leaves.value)
     if any(leaves not in (None, Exit.RAISE) for leaves in exits):
@@ -161,7 +162,7 @@ def branch(run: Run, node: ast.If) -> Exit | None:
 def match(run: Run, node: ast.Match) -> None:
     run.evaluate(node.subject)
     for case in node.cases:
-        either(run, lambda case=case: execute(run, case.body), lambda: None)  # type: ignore[misc]
+        both_arms(run, lambda case=case: execute(run, case.body), lambda: None)  # type: ignore[misc]
 
 
 def repeat(run: Run, iterable: Value, target: ast.expr | None, body: list[ast.stmt]) -> Exit | None:

@@ -94,6 +94,8 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
         return element.marked([learned])
 
     def summarised(cells: Cells) -> Cells:
+        if cells is NOTHING and not view:  # a count of missing values
+            return cells
         if cells.role is Role.TIME:
             return NOTHING.meaning(Role.TIME)
         kept = (mark for mark in cells.marks if isinstance(mark, Learned | Scored))

@@ -55,6 +55,8 @@ def _item_of(run: Run, data: Data) -> Data:
     """A window stands at its last row. Blocks that follow each other, such as forecasts, stand at their first."""
     rows = data.rows
     if rows and rows.positional and not rows.single:
+        if rows.size.has("size") or (rows.size.nominal() or 0) < 0:  # a whole column at each of several offsets
+            return data.mapped(Cells.unaligned).on(rows.outside_loops().opaque())
         is_block = any(run.strides.get(step) == rows.size for step in rows.loops)
         if is_block or any(isinstance(mark, Predicted) for mark in data.flat.marks):
             return data.on(rows.base.row(rows.start))

@@ -113,6 +113,14 @@ def _is_series(data: Data) -> bool:
     return data.rows is not None and (data.rows.timed or (data.rows.root.real and not data.rows.root.generated))
 
 
+def compared(a: Cells, b: Cells) -> None:
+    """A ratio of two separate totals, such as the rises over the falls, is an indicator."""
+    first, second = ({mark for mark in cells.marks if isinstance(mark, Stake) and mark.totalled} for cells in (a, b))
+    if first and second and first.isdisjoint(second):
+        for each in first | second:
+            each.is_indicator |= not each.is_plain
+
+
 def handed_over(run: Run, data: Data) -> None:
     """Profits that leave for code out of sight, such as a reporting package or a caller, are totalled there."""
     for mark in data.flat.marks:

@@ -232,6 +232,7 @@ class Model(Value):
     folds: Value | None = None
     place: Place | None = None
     stops_early = False
+    picks_columns = False  # it may be given a whole frame, label and all
     reported = False  # a search whose own scores are read
 
     def __init__(self, name: str, entry: Call | None = None) -> None:
