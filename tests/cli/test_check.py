@@ -9,10 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from knowable.cli import main
 from workspace import CLEAN, KNOWABLE, LEAKY, knowable, run, write_files
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full or /proc")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full, /proc or XDG folders")
 
 
 @pytest.fixture
@@ -138,6 +140,20 @@ def test_diff_changes_nothing_and_fix_does(folder):
     assert run("git", "apply", "--check", cwd=folder, input=shown.stdout).returncode == 0
     assert knowable("check", "--fix", cwd=folder).returncode == 0
     assert (folder / "leaky.py").read_text() == CLEAN
+
+
+@linux_only
+def test_python_2_with_nowhere_for_the_converters_cache(tmp_path):
+    write_files(tmp_path, {"old.py": "print 'a'", "file": ""})
+    done = knowable("check", cwd=tmp_path, env={"XDG_CACHE_HOME": str(tmp_path / "file/cache")})
+    assert (done.returncode, "set XDG_CACHE_HOME" in done.stdout) == (2, True)
+
+
+def test_a_fault_of_ours_is_never_taken_for_leaks(monkeypatch):
+    monkeypatch.delenv("KNOWABLE_DEBUG", raising=False)
+    monkeypatch.setattr("knowable.cli.explain.rule_page", None)
+    done = CliRunner().invoke(main, ["explain", "backfill"])
+    assert (done.exit_code, "a bug in knowable (TypeError" in done.stderr) == (2, True)
 
 
 def test_explain(tmp_path):

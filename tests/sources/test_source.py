@@ -92,6 +92,11 @@ def test_python_2_keeps_its_lines(read):
     assert "repr(a) != 8" in found[1][1]
 
 
+def test_a_statement_that_the_converter_joins_moves_no_later_line(read):
+    (cell,) = read("def f():\n    raise E, \\\n        'why'\n    return 0xFFL\n").cells
+    assert [node.lineno for node in cell.tree.body[0].body] == [2, 4]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

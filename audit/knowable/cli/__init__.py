@@ -1,5 +1,6 @@
 """The `knowable` command."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -13,6 +14,11 @@ INTERRUPTED = 130
 
 class Failure(click.ClickException):
     exit_code = 2
+
+    def format_message(self) -> str:
+        from knowable.render.plain import printable
+
+        return "\n".join(map(printable, self.message.split("\n")))
 
 
 class Commands(click.Group):
@@ -30,12 +36,17 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except KnowableError as error:
-            from knowable.render.plain import printable
-
-            raise Failure("\n".join(map(printable, str(error).split("\n")))) from None
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)  # click would exit with 1, which means leaks
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (KnowableError, OSError) as error:
+            raise Failure(str(error)) from None
+        except Exception as error:  # so would Python
+            if os.environ.get("KNOWABLE_DEBUG"):
+                raise
+            cause = f"{type(error).__name__}: {error}"
+            raise Failure(f"a bug in knowable ({cause}); set KNOWABLE_DEBUG=1 for a traceback to report") from None
 
 
 @click.group("knowable", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

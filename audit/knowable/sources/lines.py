@@ -1,6 +1,7 @@
 """Where statements begin and end in text that Python's own tokenizer may reject."""
 
 import re
+from collections.abc import Iterator
 
 _PIECE = re.compile(
     r"""
@@ -28,16 +29,23 @@ def end_of_logical_line(text: str, start: int) -> int:
     return len(text)
 
 
+def logical_lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        yield text[start : (start := end_of_logical_line(text, start))]
+
+
 def top_level_statements(text: str) -> list[str]:
     """The text cut before each unindented statement. Joined, the pieces are the text again."""
-    cuts, start, decorated = [0], 0, False
-    while start < len(text):
-        if _NEW_STATEMENT.match(text, start):
-            if start and not decorated:
-                cuts.append(start)
-            decorated = text[start] == "@"
-        start = end_of_logical_line(text, start)
-    return [text[begin:end] for begin, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+    statements: list[list[str]] = [[]]
+    decorated = False
+    for line in logical_lines(text):
+        if _NEW_STATEMENT.match(line):
+            if not decorated:
+                statements.append([])
+            decorated = line[0] == "@"
+        statements[-1].append(line)
+    return ["".join(lines) for lines in statements]
 
 
 def comments(text: str) -> list[re.Match[str]]:

@@ -3,13 +3,14 @@
 import ast
 import re
 from functools import cache
+from itertools import zip_longest
 from typing import Any
 
-from knowable.sources.lines import top_level_statements
+from knowable.sources.lines import logical_lines, top_level_statements
 
 _FIXERS = ("print", "exec", "except", "raise", "repr", "ne", "numliterals", "unicode", "tuple_params")
 _SIGNS = re.compile(
-    r"""\b(?:print|exec)\b(?![ \t]*\(.*\)[ \t]*$)|\b(?:except|raise)\b.*,|`|<>|\b0\d|\d[lL]\b|\bur['"]"""
+    r"""\b(?:print|exec)\b(?![ \t]*\(.*\)[ \t]*$)|\b(?:except|raise)\b.*,|`|<>|\b0\d|\b\d\w*l\b|\bur['"]"""
     r"|\blambda\s*\(|\bdef\b.*[(,]\s*\(",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -33,19 +34,24 @@ def _needs_converting(statement: str) -> bool:
 
 
 def _converted(statement: str) -> str:
+    converter = _converter()
     from fissix.pgen2.parse import ParseError
     from fissix.pgen2.tokenize import TokenError
 
     try:
-        converted = str(_converter().refactor_string(statement + "\n", "<source>"))[:-1]
+        converted = str(converter.refactor_string(statement + "\n", "<source>"))[:-1]
     except (ParseError, TokenError, SyntaxError):
         return statement
-    converted = _ADDED_LINE.sub("", converted)
-    return converted + "\n" * (statement.count("\n") - converted.count("\n"))
+    # A fixer may join the lines of a statement, so each is padded to its old height.
+    pairs = zip_longest(logical_lines(statement), logical_lines(_ADDED_LINE.sub("", converted)), fillvalue="")
+    return "".join(new + "\n" * (old.count("\n") - new.count("\n")) for old, new in pairs)
 
 
 @cache
 def _converter() -> Any:
-    from fissix.refactor import RefactoringTool
+    try:
+        from fissix.refactor import RefactoringTool
+    except OSError as error:
+        raise SyntaxError(f"the Python 2 converter cannot write its cache ({error}); set XDG_CACHE_HOME") from None
 
     return RefactoringTool([f"fissix.fixes.fix_{name}" for name in _FIXERS])

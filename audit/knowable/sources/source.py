@@ -111,7 +111,7 @@ class Source:
     def _read(self) -> dict[int | None, str]:
         status = self.file.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise ValueError("not a regular file")
+            raise ValueError("not a regular file" if os.access(self.file, os.R_OK) else "permission denied")
         _within_limit(status.st_size, MAX_NOTEBOOK_BYTES if self.is_notebook else MAX_SCRIPT_BYTES, "the file")
         data = self.file.read_bytes()
         texts: dict[int | None, str] = self._notebook_texts(data) if self.is_notebook else {None: decode_source(data)}
