@@ -12,10 +12,10 @@ from .. import arithmetic, claims, columns, fits, lineage, shadows
 from .. import lanes as L
 from ..calls import Call, replaying, spec_of
 from ..lanes import BLANK, MARK, ROW, Lanes
+from ..runs import Runs, runs_of
 from ..shadows import NOT_HANDLED, Entry, Items, Kind, SideTable
 from ..ticks import FIRST_DATE, NEVER
 from . import building, joins, sequences
-from .sequences import Runs
 from .table import Table, as_positions, columns_for, keep, label_rows, named_columns, shadowed, table_of
 
 _views = SideTable()
@@ -49,7 +49,7 @@ class View:
     @property
     def runs(self) -> Runs:
         if "runs" not in self.cache:
-            self.cache["runs"] = Runs(len(self.frame), self.group_codes)
+            self.cache["runs"] = runs_of(len(self.frame), self.group_codes)
         runs: Runs = self.cache["runs"]
         return runs
 

@@ -7,58 +7,13 @@ from typing import Any, Callable
 import numpy as np
 import pandas as pd
 
-from .. import arithmetic, columns
+from .. import arithmetic
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, Lanes
+from ..runs import Runs
 from . import cellwise
 from .table import Table, columns_for, keep, label_rows, table_of
-
-
-class Runs:
-    """The rows in the order of their groups, so that each group is one run of positions."""
-
-    def __init__(self, length: int, codes: Any = None) -> None:
-        self.positions = np.arange(length)
-        self.order: Any = None
-        self.first: Any = 0
-        self.last: Any = length - 1
-        if codes is not None and length:
-            if not L.ascending(codes):
-                self.order = np.argsort(codes.astype(np.int16) if codes.max() < 2**15 else codes, kind="stable")
-                self.inverse = np.empty(length, np.int64)
-                self.inverse[self.order] = self.positions
-                codes = codes[self.order]
-            starts = np.flatnonzero(np.diff(codes, prepend=-2))
-            sizes = np.diff(starts, append=length)
-            self.first, self.last = np.repeat(starts, sizes), np.repeat(starts + sizes - 1, sizes)
-
-    def arranged(self, values: Any) -> Any:
-        return values if self.order is None else values[self.order]
-
-    def sources(self, positions: Any) -> Any:
-        """For each row in its usual place, the usual place of the row at these positions; -1 outside its group."""
-        inside = (positions >= self.first) & (positions <= self.last)
-        if self.order is None:
-            return np.where(inside, positions, -1)
-        return np.where(inside, self.order[np.clip(positions, 0, len(positions) - 1)], -1)[self.inverse]
-
-    def windows(self, first: Any, last: Any, restore: bool = True) -> Callable[[Lanes], Lanes]:
-        first, last = np.maximum(first, self.first), np.minimum(last, self.last)
-        memos: list[L.Memo] = [{}, {}, {}]
-
-        def window(lanes: Lanes) -> Lanes:
-            own = lanes if self.order is None else L.take(lanes, self.order, memos[0])
-            result = own[:2] + L.windowed(BLANK[:2] + own[2:], first, last, memos[1])[2:]
-            if self.order is None or not restore:
-                return result
-            return lanes[:2] + L.take(BLANK[:2] + result[2:], self.inverse, memos[2])[2:]
-
-        return window
-
-    def note_order(self, lanes: Lanes) -> None:
-        if not columns.is_ordered(L.whole_mark(lanes[L.MARK])):
-            columns.note_sequence(lanes if self.order is None else L.take(lanes, self.order))
 
 
 def _across(call: Call, frame: Any) -> bool:
@@ -95,7 +50,7 @@ def shifted(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
     made = []
     for amount in amounts:
         step = call.step("shift", f"{call.name}({amount})", "forward_offset" if amount < 0 else None)
-        positions, memo = runs.sources(runs.positions - amount), {}
+        positions, memo = runs.shifted(amount), {}
         for lanes in sources:
             other = lanes[:2] + L.take(BLANK[:2] + lanes[2:], positions, memo)[2:]
             other = (
@@ -108,7 +63,7 @@ def shifted(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
 
 
 def running(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
-    window, name = runs.windows(runs.positions * 0, runs.positions), f"{call.name}()"
+    window, name = runs.trailing(), f"{call.name}()"
     sources = columns_for(call.result, frame, table)
     return table.holding(
         [arithmetic.accumulated(call.site, window(lanes), call.spec.yields, name) for lanes in sources]
@@ -138,11 +93,7 @@ def filled(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
         elif direction == 0 and method not in (None, "linear", "time", "index", "values", "nearest", "slinear"):
             read = L.latest(lanes)
         else:
-            present = ~runs.arranged(missing[:, number])
-            earlier = np.maximum.accumulate(np.where(present, runs.positions, -1))
-            later = np.minimum.accumulate(np.where(present, runs.positions, len(present))[::-1])[::-1]
-            sides = [earlier] if direction < 0 else [later] if direction > 0 else [earlier, later]
-            read = L.combine_all(L.take(lanes, runs.sources(side)) for side in sides)
+            read = L.combine_all(L.take(lanes, side) for side in runs.neighbours(missing[:, number], direction))
         if np.any(read[L.MARK]):
             lanes = L.choose(changed[:, number], lanes[:2] + L.through(L.combine(lanes, read), step)[2:], lanes)
         made.append(lanes)
