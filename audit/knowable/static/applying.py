@@ -23,8 +23,9 @@ def apply(call: Invocation) -> Value:
         return _aggregated(call, data, function)
     if isinstance(function, Data | Entries):  # a lookup table
         lookup = as_data(function).flat
+        role = Role.SIGNAL if data.cells.role is Role.SIGNAL else Role.NONE
         lookup = lookup.finished() if data.cells.role is Role.MOVED else lookup
-        return flattened(data).like(flattened(data).cells.marked(*lookup.marks).meaning(Role.NONE))
+        return flattened(data).like(flattened(data).cells.marked(*lookup.marks).meaning(role))
     if isinstance(function, Const):
         return _named(call, data, str(function.value))
     if rows is None:

@@ -9,7 +9,7 @@ from knowable.flows import Cause
 from knowable.static import decisions, names, trading
 from knowable.static.cells import Ahead, Cells, Coefficients, Learned, Predicted, Role, Stake, merge
 from knowable.static.combining import align, as_data, combine
-from knowable.static.learning import predict
+from knowable.static.learning import coefficients, fitted, predict
 from knowable.static.linear import Linear
 from knowable.static.rows import Kind, union
 from knowable.static.run import LONGEST_SUBJECT, Run
@@ -78,6 +78,8 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
     if is_text(left) or is_text(right):
         return text_operation(op, left, right)
     a, b = as_data(left), as_data(right)
+    if op is ast.MatMult and a.transposes and b.rows is a.transposes.rows:  # the sums of the normal equations
+        return coefficients(fitted(run, "the product", run.place(node), combine(a.transposes, b), None, frozenset()))
     if op in (ast.Mult, ast.MatMult) and (forecast := _apply_coefficients(run, a, b, node)):
         return forecast
     result = combine(a, b)
@@ -91,7 +93,7 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
     if op is ast.Div and a.cells.marks and b.cells.marks:
         trading.compared(a.cells, b.cells)
     if op is ast.BitAnd and a.selects and b.selects:
-        result.selects = a.selects + b.selects
+        result.selects, result.is_rule = a.selects + b.selects, a.is_rule or b.is_rule
     elif may_be_number(left) and may_be_number(right):
         result.number = _arithmetic(run, op, run.number(left), run.number(right))
         if not result.number.terms and result.rows is None and not result.cells.marks:
@@ -182,6 +184,8 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
     role, base = Role.NONE, None
     if _is_constant(a, b) or _is_constant(b, a):
         varying, fixed = (x, y) if _is_constant(b, a) else (y, x)
+        if varying.role in (Role.ERROR, Role.LOSS):  # errors may be measured against anything
+            result = result.like(varying)
         if not result.columns or result.name:
             # A price or a return that has been standardised is no longer one.
             rescaled = varying.role in (Role.LEVEL, Role.CHANGE) and op is ast.Sub and bool(fixed.marks)
@@ -205,11 +209,16 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
     elif op in (ast.Mult, ast.MatMult) and (earning := _position_and_outcome(a, b)):
         position, outcome = earning
         side = (node.right if position is b else node.left) if isinstance(node, ast.BinOp) else None
-        return earned(run, position, outcome, result, node, named=side)
+        result = earned(run, position, outcome, result, node, named=side)
+        if op is ast.MatMult and outcome.name:
+            return trading.total(run, result, run.place(node)) or result
+        return result
     elif op is ast.Sub and x.role is y.role is Role.LEVEL and x.reads and x.reads == y.reads:
         return result.mapped(Cells.unaligned)  # a running total less its own last term
     elif op in (ast.Sub, ast.Div) and (base := _change_base(x, y)) is not None:
         role = Role.CHANGE
+    elif x.role is Role.CHANGE and op is ast.Div and y.role is Role.NONE and y.base is not None:
+        role = Role.INDICATOR  # returns relative to other returns are weights
     elif x.role is Role.CHANGE and (op is ast.Div or y.role is Role.CHANGE) and y.role is not Role.INDICATOR:
         if y.role is not Role.CHANGE or op in (ast.Add, ast.Sub) or x.base != y.base:
             role, base = Role.CHANGE, result.flat.base if y.role is Role.CHANGE else x.base
@@ -276,7 +285,7 @@ def earned(
     text = ast.unparse(named) if named else ""
     subject = text if 0 < len(text) <= LONGEST_SUBJECT else "the position"
     stake: Stake = trading.stake(run, position, outcome, run.place(node), subject, selects=selects)
-    return result.mapped(lambda cells: cells.meaning(Role.PROFIT).marked(stake))
+    return result.mapped(lambda cells: cells.without(Stake).meaning(Role.PROFIT).marked(stake))
 
 
 def accumulated(run: Run, value: Value, node: ast.expr) -> Value:

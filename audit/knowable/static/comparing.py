@@ -4,7 +4,7 @@ import ast
 
 from knowable.static import decisions, names
 from knowable.static.arithmetic import Operator, deferred, fold, is_forecast, may_be_number
-from knowable.static.cells import Role
+from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine, linear
 from knowable.static.linear import Linear
 from knowable.static.rows import Blame, Kind, Step
@@ -72,7 +72,10 @@ def compare(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -
     random = Role.RANDOM in (a.cells.role, b.cells.role)
     base = a.cells.base if b.rows is None or a.cells.base == b.cells.base else None
     role = Role.RANDOM if random else Role.SIGNAL
-    result = result.mapped(lambda cells: decisions.chosen(cells)._replace(role=role, base=base))
+    result = result.mapped(lambda cells: Cells(cells.marks, cells.reads, role, base))
+    if not (is_forecast(a.flat) or is_forecast(b.flat)):  # trying each cut-off of a curve chooses nothing yet
+        result = result.mapped(decisions.chosen)
+    result.is_rule = not {a.cells.role, b.cells.role}.isdisjoint((Role.SIGNAL, Role.INDICATOR, Role.CHANGE))
     if not random:
         result.selects = _bounds(run, op, a, right) or (_bounds(run, MIRROR[op], b, left) if op in MIRROR else None)
     return result

@@ -172,12 +172,13 @@ def check_score(run: Run, forecast: Data, place: Place, subject: str) -> Data:
             if trained_on(fit, asked, forecast):
                 check_prediction(run, fit, forecast, place, scored=True)
             verdicts.evaluations.append(Evaluation(fit, scored, scored=True))
-        elif fit.by_hand:
-            continue
-        elif is_meant_as_test(fit, scored):
+        elif is_meant_as_test(fit, scored) or (scored is fit.rows and scored.is_test_side and not fit.by_hand):
             path = (*fit.context, *cut(scored, "scored"), use)
-            verdicts.add(Flow(Cause.TRAINING_ROWS, breach_on(scored), fit.subject, fit.place, path))
-        elif within(scored, fit.rows) and fit.rows.root.real and not fit.rows.root.generated:
+            verdicts.add(
+                Flow(Cause.TRAINING_ROWS, breach_on(scored), fit.subject, fit.place, path),
+                partial(_is_untested, verdicts, fit, scored),
+            )
+        elif within(scored, fit.rows) and not fit.by_hand and fit.rows.root.real and not fit.rows.root.generated:
             path = (noted(fit.place, "the model is fitted here"),)
             flow = Flow(Cause.TRAINING_ROWS, Breach.IN_SAMPLE, fit.subject, place, path)
             verdicts.add(flow, lambda: not any(each.scored for each in verdicts.evaluations))
@@ -187,6 +188,11 @@ def check_score(run: Run, forecast: Data, place: Place, subject: str) -> Data:
         if isinstance(mark, Learned) and mark.cause is Cause.SELECTION:
             _check_choice(run, mark, rows, use, [fit for fit, _ in predictions])
     return Data(None, Cells(frozenset({Scored(place, rows, subject, run.context())})))
+
+
+def _is_untested(verdicts: Verdicts, fit: Fit, scored: Rows) -> bool:
+    """A model may be fitted on validation rows, if it is then used on others."""
+    return scored is not fit.rows or not any(each.fit.rows is fit.rows for each in verdicts.evaluations)
 
 
 def _check_choice(run: Run, mark: Learned, rows: Rows, use: Place, fits: list[Fit]) -> None:
@@ -217,15 +223,22 @@ def is_meant_as_test(fit: Fit, rows: Rows) -> bool:
 def check_baseline(run: Run, forecast: Data, outcome: Data, place: Place) -> list[Flow]:
     """A forecast that no model made is compared with what happened."""
     _, forecast, outcome = align(flattened(forecast), flattened(outcome))
-    if forecast.rows is None or not forecast.rows.timed:
+    rows = forecast.rows
+    if rows is None:
         return []
     related = (noted(place, "the forecast is scored here"),)
+    own = forecast.cells.marks - outcome.cells.marks
+    flows = [
+        flow_from(mark, breach_on(rows), related)
+        for mark in own
+        if isinstance(mark, Learned) and rows.is_test_side and within(rows, mark.rows) and not mark.rows.is_test_side
+    ]
     due, lead = outcome.cells.lead, forecast.cells.lead
-    on_time = due is None or lead is None or lead < due
-    return [
+    peeks = due is not None and lead is not None and lead >= due > 0
+    return flows + [
         flow_from(mark, Breach.FUTURE, related)
-        for mark in lookaheads(run, forecast.cells, forecast.rows)
-        if mark not in outcome.cells.marks and not (mark.cause is Cause.FORWARD_OFFSET and (on_time or not due))
+        for mark in lookaheads(run, forecast.cells, rows)
+        if mark in own and rows.timed and (peeks or mark.cause is not Cause.FORWARD_OFFSET)
     ]
 
 

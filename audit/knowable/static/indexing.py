@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from knowable.flows import Cause
-from knowable.static import arithmetic, comparing, names
+from knowable.static import arithmetic, comparing, names, trading
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Column, Role, Scored, Stake, merge
 from knowable.static.combining import as_data, combine, join, linear, marks_of
 from knowable.static.linear import ZERO, Linear
@@ -354,6 +354,11 @@ def masked(run: Run, data: Data, mask: Data, node: ast.expr) -> Data:
     flat = mask.flat
     if data.flat.role is Role.CHANGE and flat.role is Role.SIGNAL and flat.reads and mask.rows:
         return arithmetic.earned(run, mask, data, result, node, selects=True)
+    if flat.role is Role.SIGNAL and (mask.is_rule or mask.name) and flat.reads and rows.timed:
+        for name, cells in data.columns.items():
+            if cells.role is Role.CHANGE:  # held only on these rows, should anyone add it up
+                stake = trading.stake(run, mask, data.column(name), run.place(node), "the filter", selects=True)
+                result.columns[name] = cells.marked(stake)
     axis = rows.step.key[0] if rows.kind is Kind.FILTER and type(rows.step.key) is tuple else rows.step.key
     if isinstance(axis, str) and names.counts_time(axis):
         return result  # a cut-off date only places the split, however it was computed

@@ -40,6 +40,8 @@ def construct(call: Invocation) -> Value:
     if entry.data and (data := call.get(entry.data) or call.get(entry.labels)) is not None:
         if isinstance(data, Model):
             return data  # a loader over a dataset
+        if isinstance(data, Instance):  # a dataset class, which holds its rows in some attribute
+            data = next((each for each in map(as_data, data.attributes.values()) if each.rows), Data())
         labels = call.get(entry.labels)
         formula = call.args and not isinstance(call.args[0], Data) and not entry.labels
         features = indexing.some_columns(as_data(data)) if formula else as_data(data)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from knowable.behaviour import Call, Does
 from knowable.static import (
     applying,
+    decisions,
     files,
     indexing,
     joining,
@@ -28,9 +29,11 @@ from knowable.static.run import Invocation, Run
 from knowable.static.targets import write_back
 from knowable.static.values import (
     NONE,
+    Bound,
     Const,
     Data,
     Expr,
+    Function,
     Items,
     Lazy,
     Library,
@@ -43,6 +46,7 @@ from knowable.static.values import (
 
 # Packages of trailing indicators, whose functions are too many to list.
 INDICATORS = ("talib", "ta", "pandas_ta", "finta", "qtpylib", "technical", "freqtrade", "tulipy", "backtesting")
+OPTIMISERS = ("optimize", "minimize", "minimize_scalar", "fmin", "gp_minimize", "brute", "differential_evolution")
 PLAIN = Call(Does.META)
 
 
@@ -131,6 +135,8 @@ def function(run: Run, callee: Library, args: list[Value], kwargs: dict[str, Val
         entry = run.table.get(f"sklearn.{name}") or run.table.get(f"statsmodels.{name}")
     if entry is None and callee.package in INDICATORS:
         entry = Call(Does.PREFIX)
+    if entry is None and name in OPTIMISERS and (best := _optimum(run, [*args, *kwargs.values()], node)):
+        return best
     if entry is None:
         for value in args:
             if isinstance(value, Data):
@@ -140,6 +146,16 @@ def function(run: Run, callee: Library, args: list[Value], kwargs: dict[str, Val
     if callee.package == "polars" and isinstance(result, Data):
         result.polars, result.labelled = True, False
     return result
+
+
+def _optimum(run: Run, given: list[Value], node: ast.expr) -> Data | None:
+    """What an optimiser finds has read whatever its objective scores."""
+    objective = next((value for value in given if isinstance(value, Function | Bound)), None)
+    if objective is None:
+        return None
+    extra = next((value.items for value in given[2:] if isinstance(value, Items)), [])
+    score = as_data(run.call(objective, [unknown(), *extra], {}, node))
+    return Data(None, Cells(decisions.chosen(score.flat).marks))
 
 
 def not_followed(name: str, given: list[Value]) -> Data:
@@ -196,6 +212,9 @@ def data_method(run: Run, data: Data, name: str, args: list[Value], kwargs: dict
         return learners.fed(run, feed, node)
     if data.view and data.view.does in (Does.GROUP, Does.PERIOD) and name in ("first", "last", "size", "nunique"):
         return statistics.statistic(Invocation(run, name, PLAIN, data, args, kwargs, node), data, name)
+    if name in OPTIMISERS and (best := _optimum(run, given, node)):
+        data.cells = data.cells.marked(*best.cells.marks)
+        return best
     entry, counts_receiver = _entry_for(run, data, name)
     if entry is None or (entry.does in (Does.LOAD, Does.MODEL) and name != "history"):
         return not_followed(name, [data, *given])
@@ -273,8 +292,10 @@ def _filters(data: Data) -> frozenset[Learned]:
 def data_attribute(run: Run, data: Data, name: str, node: ast.expr) -> Value:
     if data.model:
         return learners.attribute(data.model, name)
-    if name == "T" and data.rows and not data.labelled and not data.in_loop:
-        return data.on(data.rows.opaque())
+    if name == "T" and data.rows and not data.labelled:
+        turned = data.bare() if data.in_loop else data.on(data.rows.opaque())
+        turned.transposes = None if data.rows.single else data
+        return turned
     if name in ("values", "T", "real", "array", "A"):
         return data.bare()
     if name == "data" and data.rows and data.rows.root.real:

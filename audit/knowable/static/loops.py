@@ -6,6 +6,7 @@ from knowable.static.cells import Role
 from knowable.static.combining import as_data
 from knowable.static.indexing import any_item
 from knowable.static.linear import ZERO, Linear, Symbol
+from knowable.static.rows import Kind, Step
 from knowable.static.run import Run
 from knowable.static.values import Const, Count, Data, Entries, Items, Lazy, Value, number, unknown
 
@@ -46,11 +47,10 @@ def element(iterable: Value, steps: Linear) -> Value:
         return Data() if all(isinstance(item, Const) for item in iterable.items) else any_item(iterable.items)
     data = as_data(iterable)
     rows = data.rows
-    if data.view and data.view.key is not Role.NONE and rows:
-        from_group = data.on(rows.moment() if data.view.key is Role.TIME else rows.opaque())
-        return Items([Data(), from_group])
     if data.view and rows:
-        return Items([Data(), data.on(rows.opaque())])
+        return Items(
+            [Data(), data.on(rows.moment() if data.view.key is Role.TIME else rows.take(Step(Kind.GROUP, steps)))]
+        )
     if rows is None:
         return data.copy()
     made = data.on(rows.at(steps))
@@ -106,7 +106,4 @@ def carried(value: Value, step: Symbol) -> Data | None:
     if not isinstance(value, Data) or value.rows is None or not value.rows.single or step not in value.rows.loops:
         return None
     rows = value.rows
-    made = value.on(rows.base.row(rows.start.moved(-1)))
-    if made.cells.role is Role.LEVEL:
-        made.cells = made.cells.meaning(Role.NONE)  # a remembered price is not the price of this bar
-    return made
+    return value.on(rows.base.row(rows.start.moved(-1))) if value.flat.marks or rows.timed else None

@@ -10,7 +10,7 @@ from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Role, Stake
 from knowable.static.combining import as_data, combine, flattened, marks_of, seen_from
 from knowable.static.rows import Kind, Rows, Step
 from knowable.static.run import Invocation
-from knowable.static.values import NONE, Const, Data, Entries, Items, Slice, Value, unknown
+from knowable.static.values import NONE, Const, Data, Entries, Function, Instance, Items, Model, Slice, Value, unknown
 
 TO_ARRAY = {"to_numpy", "as_matrix", "tolist", "to_list", "array", "asarray", "ravel", "item", "tensor"}
 OPERATORS: dict[str, arithmetic.Operator] = {
@@ -52,8 +52,8 @@ def copy(call: Invocation) -> Value:
     subject, name = call.subject, call.name
     if isinstance(subject, Const) and name in ("to_datetime", "float", "int", "astype"):
         return subject
-    if subject is not None and not isinstance(subject, Data | Items | Entries | Const):
-        return subject.copy() if hasattr(subject, "copy") else subject
+    if isinstance(subject, Model | Instance | Function):
+        return subject.copy() if isinstance(subject, Model) else subject
     data = as_data(subject)
     result = data.bare() if name in TO_ARRAY else data.copy()
     result.number, result.selects = data.number, data.selects
@@ -230,6 +230,8 @@ def reshape(call: Invocation) -> Value:
     if name in ("pivot", "pivot_table") and rows:
         if is_time(data, call.kwargs.get("index")):
             rows.mark_timed()
+        elif name == "pivot_table" and not rows.timed:
+            return Data(None, data.flat.unaligned().marked(call.learned(Cause.STATISTIC, data, "pivot_table()")))
         values = call.kwargs.get("values")
         result = indexing.pick_columns(data, values) if isinstance(values, Const) else indexing.some_columns(data)
         result.name, result.labelled, result.grid = None, True, object()
@@ -238,6 +240,10 @@ def reshape(call: Invocation) -> Value:
         rows.mark_timed()
         size = call.run.number(call.get(Arg(1, "window_shape")) or Const(1))
         return data.on(rows.slice(size.moved(-1), None)).mapped(Cells.unaligned)
+    if name == "repeat" and data.selects == ():
+        repeated = Data()
+        repeated.selects = (Step(Kind.COPIES, call.blame()),)
+        return repeated
     result = data.copy()
     if name in ("repeat", "tile", "explode", "melt", "stack", "unstack", "pad", "split", "array_split", "unfold"):
         result = flattened(result).marked(marks_of(call.others))

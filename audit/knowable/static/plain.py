@@ -240,6 +240,8 @@ def list_method(run: Run, items: Items, name: str, args: list[Value], node: ast.
     """None means that this is no method of a list, and that the value is an array or an index after all."""
     first = args[0] if args else NONE
     if name in ("append", "add", "insert") and args:
+        if isinstance(first, Data) and first.cells.role is Role.PROFIT and _builds_on_itself(node):
+            arithmetic.accumulated(run, first, node)
         storing.append(run, items, args[-1], node)
     elif name in ("extend", "update"):
         for item in loops.listed(first, arithmetic.MOST_ITEMS) or [first]:
@@ -260,6 +262,14 @@ def list_method(run: Run, items: Items, name: str, args: list[Value], node: ast.
     elif name not in ("sort", "reverse", "clear"):
         return None
     return NONE
+
+
+def _builds_on_itself(node: ast.expr) -> bool:
+    """`equity.append(equity[-1] * ...)`."""
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args):
+        return False
+    own = ast.unparse(node.func.value)
+    return any(isinstance(part, ast.Subscript) and ast.unparse(part.value) == own for part in ast.walk(node.args[0]))
 
 
 def _without(items: Items, removed: list[Value]) -> Items:

@@ -13,13 +13,14 @@ CALLED = re.compile(r"(\.?\b\w++)\(")
 IMPORTED = re.compile(r"import[ \t]+(\w+)|from[ \t]+([\w.]+)[ \t]+import")
 # Signs of data in a module that imports no library for it.
 TELLING = re.compile(r"\.(?:fit|predict|score|shift\(|diff\(|pct_change|rolling)|['\"][Cc]lose['\"]\]|Strategy")
-EFFECTS = ("inplace", "yield", ":=", "_score_", "cv_results_", "grid_scores_")
+EFFECTS = ("inplace", "yield", ":=", "@", "_score_", "cv_results_", "grid_scores_")
 DECIDING = {
     *(Does.FIT, Does.FIT_TRANSFORM, Does.PREDICT, Does.FORECAST, Does.EVALUATE, Does.CROSS_VALIDATE),
     *(Does.SCORE, Does.TRADE, Does.SAVE, Does.APPLY, Does.SHIFT, Does.WINDOW, Does.PERIOD),
 }
 CHANGING = (
-    "append extend insert add update pop remove setdefault shuffle backward run eval exit set_params load_state_dict"
+    "append extend insert add update pop remove setdefault shuffle exit "
+    "backward run eval set_params load_state_dict optimize dot"
 )
 HARMLESS = {"print", "display", "len", "str", "round", "list", "range", "type", "int", "float", "format", "get_ipython"}
 

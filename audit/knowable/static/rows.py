@@ -29,6 +29,7 @@ class Kind(Enum):
     COPIES = auto()
     PERIODS = auto()  # one row for each calendar period
     MOMENT = auto()  # any one row, or one timestamp of a panel
+    GROUP = auto()  # each group in turn
     OPAQUE = auto()  # whatever a call that cannot be followed returned
 
 
@@ -310,6 +311,8 @@ def overlap(a: Rows, b: Rows) -> float:
         return max(0, min(gaps[0], gaps[1]))
     if x.kind is y.kind is Kind.SIDE or Kind.OPAQUE in (x.kind, y.kind):
         return 0
+    if x is a and x.kind is Kind.GROUP and y.kind in (Kind.SIDE, Kind.RANGE):
+        return inf
     return inf if _spread(a.path[at:]) or _spread(b.path[at:]) else 0
 
 

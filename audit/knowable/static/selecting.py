@@ -129,7 +129,8 @@ def _sampled(call: Invocation, data: Data) -> Value:
     blame = call.blame()
     if call.name in ("permutation", "choice") and data.rows is None:
         picks = Data(None, NOTHING.meaning(Role.RANDOM))
-        picks.selects = (Step(Kind.SHUFFLED if call.name == "permutation" else Kind.SIDE, blame),)
+        drawn = Kind.COPIES if call.option("replace", 2, True) is True else Kind.SIDE
+        picks.selects = (Step(Kind.SHUFFLED if call.name == "permutation" else drawn, blame),)
         return picks
     if call.name == "sample":
         whole = call.option("frac") == 1 or call.option("fraction") == 1

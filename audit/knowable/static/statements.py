@@ -34,9 +34,9 @@ def execute(run: Run, body: list[ast.stmt]) -> Exit | None:
 
 
 def expression(run: Run, node: ast.Expr) -> Exit | None:
-    if isinstance(node.value, ast.Constant) or run.vocabulary.only_shows(
-        text_of(node, run.site.lines), run.own_methods
-    ):
+    if isinstance(node.value, ast.Constant):
+        return None
+    if not run.verdicts.has_totals and run.vocabulary.only_shows(text_of(node, run.site.lines), run.own_methods):
         return None
     return Exit.RAISE if run.evaluate(node.value) is run.exits else None
 
@@ -230,7 +230,7 @@ def _every_step(run: Run, once: Callable[[], Exit | None]) -> None:
     held = [
         (table, key, loops.carried(table.get(key), run.loops[-1])) for table, key, old in earlier if old is not UNSET
     ]
-    held = [each for each in held if each[2] is not None and each[2].cells.marks]
+    held = [each for each in held if each[2] is not None]
     if not held or run.verdicts.muted:
         return
     for table, key, value in held:

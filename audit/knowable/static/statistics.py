@@ -24,7 +24,12 @@ def whole(call: Invocation) -> Value:
         data = data.mapped(decisions.chosen)
     bins = call.get(Arg(1, "bins"))
     fixed_bins = call.name == "cut" and not (isinstance(bins, Const) and isinstance(bins.value, int))
-    if fixed_bins or call.name in ("sort", "argsort") or (across_columns(call) and not entry.cause):
+    if (
+        fixed_bins
+        or call.option("two_sided") is False
+        or call.name in ("sort", "argsort")
+        or (across_columns(call) and not entry.cause)
+    ):
         result = flattened(data).marked(marks_of(call.others))
     elif entry.cause:
         result = reading_ahead(call, data, entry.cause).mapped(lambda cells: cells.meaning(Role.INDICATOR))
@@ -88,7 +93,8 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
         return score
     if view and (view.does is Does.PERIOD or view.key is Role.PERIOD):
         return _per_period(data, rows, view, name)
-    learned = call.learned(Cause.STATISTIC, data, f"{name}()")
+    corrects = data.flat.role is Role.ERROR and name in ("mean", "median")  # a bias, measured on the scored rows
+    learned = call.learned(Cause.SELECTION if corrects else Cause.STATISTIC, data, f"{name}()")
     if rows.loops and rows.positional and not view:
         element = as_element(data).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
         return element.marked([learned])

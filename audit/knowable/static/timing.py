@@ -98,7 +98,9 @@ def window(call: Invocation) -> Value:
     size = call.run.distance(call.get(entry.amount), NOMINAL)
     centred = constant(call.get(entry.centred))
     ahead: float = 0
-    if entry.direction == 0:
+    if as_data(call.get(entry.amount)).maker == "FixedForwardWindowIndexer":
+        data = data.mapped(lambda cells: _shifted(call, cells, -NOMINAL, rows))
+    elif entry.direction == 0:
         ahead = 1
     elif centred is True or centred == "same":
         ahead = (size - 1) // 2 if size and entry.amount else NOMINAL / 2

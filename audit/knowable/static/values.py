@@ -72,6 +72,8 @@ class Data(Value):
     model: Model | None = None
     text: str | None = None  # of a string that the script put together, with "?" for each part that is not known
     has_gaps = True
+    is_rule = False  # a mask made from an indicator or a signal, rather than one that cleans the data
+    transposes: Data | None = None
     is_state = False  # a number that a loop keeps from step to step, such as cash
     maker: str | None = None  # the name of the call that returned it, if that could not be followed
     key: str | None = None  # its name as a column, when it is a string that is not known

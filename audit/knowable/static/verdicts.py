@@ -28,6 +28,7 @@ class Verdicts:
         self.cleared: set[object] = set()  # fits and choices that were also tried on rows that they had not read
         self._proviso: Test | None = None
         self.muted = False
+        self.has_totals = False
         self._flows: list[tuple[Flow, tuple[Test | None, ...]]] = []
 
     def add(self, flow: Flow, only_if: Test | None = None) -> None:
@@ -53,6 +54,7 @@ class Verdicts:
         if rows in stake.totalled or (rows is None and stake.totalled):
             return
         stake.totalled.add(rows)
+        self.has_totals = True
         for flow, learner in (*((flow, None) for flow in stake.flows), *stake.hindsight(rows)):
 
             def stands(learner: object = learner) -> bool:
