@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from knowable.findings import Result
 
@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from knowable.tracing.recording import Trace
 
 
-def record(script: str, args: Sequence[str] = (), *, python: str | None = None, ledger: Path | None = None) -> "Trace":
-    from knowable.tracing.launch import run
+def record(script: str, args: Sequence[str] = (), **options: Any) -> "Trace":
+    """`script` is a path, or "-m package.module". The options are the fields of `launch.Options`."""
+    from knowable.tracing.launch import Options, run
 
-    return run(script, args, python, ledger)
+    return run(script, args, Options(**options))
 
 
 def trace(script: str, args: Sequence[str] = (), *, python: str | None = None, ledger: Path | None = None) -> Result:

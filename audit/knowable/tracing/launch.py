@@ -3,69 +3,143 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from knowable.config import Config, find_config, read_config
+from knowable.config import find_config, read_config
 from knowable.errors import KnowableError
-from knowable.ledger import Ledger
+from knowable.findings import Gap
+from knowable.tracing import interpreter, supervision
+from knowable.tracing.target import Target, find_target
 
 if TYPE_CHECKING:
-    from knowable.tracing.recording import Trace
+    from knowable.tracing.recording import Message, Trace
 
 BOOT = Path(__file__).parents[1] / "probe" / "boot.py"
+CUT_SHORT = "The script left the tracer before it ended, so the rest of the run was not followed."
 
 
-def run(script: str, args: Sequence[str], python: str | None, ledger_file: Path | None) -> "Trace":
-    if not os.path.isfile(script):
-        raise KnowableError(f"{script}: no such file")
-    config = read_config(ledger_file) if ledger_file else find_config(Path(script).resolve())
+class Options(NamedTuple):
+    python: str | None = None
+    ledger: Path | None = None
+    settings: Mapping[str, Any] | None = None  # added to the probe's own
+    cwd: Path | None = None
+    output: IO[bytes] | None = None  # takes the script's output and errors; its input is then empty
+    listen: Callable[["Message"], None] | None = None  # sees each message from the probe first
+
+
+def run(script: str, args: Sequence[str], options: Options) -> "Trace":
+    if sys.platform == "win32":
+        raise KnowableError("tracing needs Linux or macOS: on Windows, run it under WSL. `knowable check` works here.")
+    target = find_target(script, Path(options.cwd or "").absolute())
+    config = read_config(options.ledger) if options.ledger else find_config(target.start)
+    from knowable.ledger import Ledger
+
     ledger = Ledger.from_config(config)
-    (child_reads, we_write), (we_read, child_writes) = os.pipe(), os.pipe()
-    command = [python or sys.executable, str(BOOT), str(child_reads), str(child_writes), script, *args]
-    process = subprocess.Popen(command, pass_fds=(child_reads, child_writes))
-    os.close(child_reads)
-    os.close(child_writes)
-    with open(we_read, "rb") as incoming, open(we_write, "wb") as outgoing:
+    python = interpreter.choose(options.python, target.home, config.root)
+    process, incoming, outgoing = _start(python, [target.name, *args], options)
+    with supervision.signals_passed_on(process) as received, incoming:
         try:
-            recorded = _serve(script, config, ledger, incoming, outgoing)
+            from knowable.tracing.recording import Trace  # numpy loads while the script's interpreter starts
+
+            server = _Server(Trace(script, config, ledger), target, options)
+            with supervision.progress_shown(server.progress, wanted=options.output is None):
+                server.serve(incoming, outgoing)
         except BaseException:
             process.kill()
             raise
         finally:
+            with suppress(BrokenPipeError):
+                outgoing.close()
             status = process.wait()
-    if status:
-        recorded.failure = f"the script failed with exit status {status}"
+    if not server.started and not received:
+        raise interpreter.why_unfit(python)
+    recorded = server.trace
+    recorded.failure = supervision.failure_of(status, server.raised, received)
+    if not server.ended and not recorded.failure:
+        recorded.gaps.append(Gap(CUT_SHORT))
     return recorded
 
 
-def _serve(script: str, config: Config, ledger: Ledger, incoming: IO[bytes], outgoing: IO[bytes]) -> "Trace":
-    # Imported here so that numpy loads while the script's interpreter starts.
-    from knowable.probe import wire
-    from knowable.tracing.loads import Loads
-    from knowable.tracing.recording import Trace
-    from knowable_rules.library.python import DISPLAY_PACKAGES
+def _start(python: str, argv: list[str], options: Options) -> tuple["subprocess.Popen[bytes]", IO[bytes], IO[bytes]]:
+    (child_reads, we_write), (we_read, child_writes) = os.pipe(), os.pipe()
+    try:
+        process = subprocess.Popen(
+            [python, str(BOOT), str(child_reads), str(child_writes), *argv],
+            pass_fds=(child_reads, child_writes),
+            cwd=options.cwd,
+            stdin=subprocess.DEVNULL if options.output else None,
+            stdout=options.output,
+            stderr=options.output,
+        )
+    except OSError as error:
+        os.close(we_read)
+        os.close(we_write)
+        raise KnowableError(f"cannot run {python}: {error.strerror}") from None
+    finally:
+        os.close(child_reads)
+        os.close(child_writes)
+    return process, open(we_read, "rb"), open(we_write, "wb")
 
-    def answer(message: Any) -> None:
-        outgoing.write(wire.encode(message))
-        outgoing.flush()
 
-    answer(
-        {
+class _Server:
+    def __init__(self, trace: "Trace", target: Target, options: Options) -> None:
+        from knowable.tracing.loads import Loads
+
+        self.trace, self.target, self.options = trace, target, options
+        self.started = self.ended = False
+        self.raised: str | None = None
+        self.loads = Loads(trace)
+        trace.gaps += target.gaps
+        trace.assumptions += target.assumptions
+
+    def serve(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        from knowable.probe import wire
+
+        while (message := wire.receive(incoming)) is not None:
+            if self.options.listen:
+                self.options.listen(message)
+            if (answer := self._answer(message)) is not None:
+                with suppress(BrokenPipeError):  # the script died while it waited
+                    outgoing.write(wire.encode(answer))
+                    outgoing.flush()
+
+    def _answer(self, message: "Message") -> "Message | None":
+        match message["type"]:
+            case "start":
+                self.started = True
+                return self._settings()
+            case "load":
+                return self.loads.begin(message)
+            case "times":
+                return self.loads.resolve(message)
+            case "raised":
+                self.raised = message["name"]
+            case "end":
+                self.ended = True
+            case _:
+                self.trace.add(message)
+        return None
+
+    def _settings(self) -> "Message":
+        from knowable_rules.library.python import DISPLAY_PACKAGES
+
+        config = self.trace.config
+        return {
             "table": {key: call._asdict() for key, call in config.table.items()},
             "display": sorted(DISPLAY_PACKAGES),
-            "decisions": ledger.schedule.decisions,
+            "decisions": self.trace.ledger.schedule.decisions,
             "follow": config.follow,
+            "home": str(self.target.home),
+            "module": self.target.is_module,
+            "cells": self.target.cells,
+            "plugins": [],
+            **(self.options.settings or {}),
         }
-    )
-    recorded = Trace(script, config, ledger)
-    loads = Loads(recorded)
-    while (message := wire.receive(incoming)) is not None:
-        if message["type"] == "load":
-            answer(loads.begin(message))
-        elif message["type"] == "times":
-            answer(loads.resolve(message))
-        else:
-            recorded.add(message)
-    return recorded
+
+    def progress(self) -> str:
+        trace = self.trace
+        decisions = sum(message["count"] for message in trace.decisions + trace.pairs)
+        return f"tables read: {len(trace.sources):,}, fits: {len(trace.fits):,}, decisions: {decisions:,}"
