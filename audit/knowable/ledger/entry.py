@@ -33,6 +33,7 @@ class SourceEntry:
     zone: str | None = None
     siblings: Mapping[str, SourceEntry] = field(default_factory=dict, repr=False)
     loaded_path: str | None = None  # the file that this entry was matched to
+    loaded_entities: Values | None = field(default=None, repr=False, compare=False)  # of each of its rows
     loaded_whole: bool = False  # the load asked for every column
 
     @property

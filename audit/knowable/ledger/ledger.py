@@ -40,6 +40,7 @@ class Ledger:
             self.sources[name] = SourceEntry(name, source, self.root, source.timezone or self.zone, self.sources)
         with_holidays = next((entry for entry in self.sources.values() if entry.spec.holidays), None)
         self.schedule = Schedule(spec.schedule, self.zone, with_holidays.calendar.holidays if with_holidays else None)
+        self.schedule.table_zone = next((entry.zone for entry in self.sources.values()), self.zone)
 
     @classmethod
     def find(cls, start: str | PathLike[str] = ".") -> Ledger:
@@ -99,7 +100,7 @@ class Ledger:
         from knowable.ledger.snapshots import as_of
 
         entry = self.source(source)
-        return as_of(entry, entry.read() if data is None else data, time)
+        return as_of(entry, entry.read() if data is None else data, time, self.schedule)
 
     def join(
         self, left: Frame, source: str, data: Any = None, *, on: str | None = None, by: str | None = None

@@ -8,6 +8,7 @@ import polars as pl
 
 from knowable.ledger.columns import NO_ROW, Rows
 from knowable.ledger.frames import column
+from knowable.ledger.times import Times
 
 
 class Pick(NamedTuple):
@@ -24,6 +25,7 @@ class Plan(NamedTuple):
     frame: Any
     rows: Rows | None = None  # None keeps them all
     picks: Mapping[str, Pick] = {}
+    row_times: Callable[[], Times] | None = None  # what each row now stands for, or NaT for its own time
 
     def build(self) -> Any:
         if watch := watcher.get():

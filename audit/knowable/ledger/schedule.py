@@ -39,12 +39,19 @@ class Schedule:
         self.issue = _cron(spec.issue, "schedule.issue")
         self.retrain = _cron(spec.retrain, "schedule.retrain")
         self.holidays = holidays
+        self.table_zone = zone  # the zone that the first source is stamped in, and the tracer counts in
 
     @cached_property
     def calendar(self) -> Calendar:
         from knowable.ledger.calendars import Calendar
 
         return Calendar(self.zone, self.holidays)
+
+    @property
+    def table_calendar(self) -> Calendar:
+        from knowable.ledger.calendars import Calendar
+
+        return Calendar(self.table_zone)
 
     def in_zone(self, zone: str | None) -> Schedule:
         """The same schedule, on the clock of `zone` if it has none of its own."""

@@ -13,13 +13,14 @@ from knowable.ledger.entry import SourceEntry
 from knowable.ledger.loaded import Loaded
 from knowable.ledger.names import find_name
 from knowable.ledger.plans import Pick, Plan
-from knowable.ledger.times import Times
+from knowable.ledger.schedule import Schedule
+from knowable.ledger.times import NO_TIME, Times
 from knowable.ledger.vintages import Releases
 
 Mask = NDArray[np.bool_]
 
 
-def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
+def as_of(entry: SourceEntry, frame: Any, time: frames.Moment, schedule: Schedule) -> Any:
     loaded = frames.load(entry, frame)
     loaded.check_names()
     loaded.require(entry.entity)
@@ -33,6 +34,7 @@ def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
         present = _current_versions(loaded, entry.spec.available_at, then)
     elif not picks:
         present = loaded.require_event() <= then
+    shown = [present & (pick.rows != NO_ROW) for pick in picks.values()]
     # When a value will arrive is no more known than the value.
     for rule in entry.spec.columns.values():
         name = find_name(rule.available_at or "", loaded.timing_columns - {loaded.clock or ""})
@@ -46,7 +48,21 @@ def as_of(entry: SourceEntry, frame: Any, time: frames.Moment) -> Any:
         for name, pick in picks.items()
         if name in body and (pick.frame is not frame or not np.array_equal(pick.rows[kept], kept))
     }
-    return Plan(frame, kept, changed).build()
+    return Plan(frame, kept, changed, lambda: _frontier(loaded, shown, then, schedule)[kept]).build()
+
+
+def _frontier(loaded: Loaded, shown: list[Mask], then: Times, schedule: Schedule) -> Times:
+    """A forecast made from the newest values of a snapshot is issued at its time. Older rows keep their own."""
+    if loaded.event is None:
+        return np.full(len(shown[0]), NO_TIME)
+    start = schedule.calendar.shift(then, schedule.origin_offset and -schedule.origin_offset)
+    entities = np.unique(loaded.entity_codes(), return_inverse=True)[1]
+    newest = np.zeros(len(entities), bool)
+    for cells in shown:
+        latest = np.full(len(entities), NO_TIME)
+        np.fmax.at(latest, entities[cells], loaded.event[cells])
+        newest |= loaded.event >= latest[entities]
+    return schedule.table_calendar.to_wall(np.where(newest & (loaded.event < start), start, NO_TIME))
 
 
 def warn_unknown(names: tuple[str, ...]) -> None:

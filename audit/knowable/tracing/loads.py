@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from knowable.errors import KnowableError
-from knowable.ledger import TIME
-from knowable.ledger.times import parse_times
+from knowable.ledger import TIME, SourceEntry
+from knowable.ledger.availability import resolve
+from knowable.ledger.loaded import Loaded
+from knowable.ledger.names import find_name
+from knowable.ledger.times import NO_TIME, AmbiguousDates, Stamps, parse_stamps
 from knowable.probe import ticks
 from knowable.tracing.recording import Declared, Message, Source, Trace, place_of
 
@@ -19,6 +21,7 @@ _USUAL_NAME = re.compile(
 class Loads:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
+        self.to_wall = trace.ledger.schedule.table_calendar.to_wall
 
     def begin(self, message: Message) -> Message:
         origin = message.get("path"), message.get("query"), message.get("call")
@@ -34,59 +37,67 @@ class Loads:
         for offset, role in enumerate(message["roles"]):
             self.trace.roles[role] = self.trace.roles.get(role, 0) | 1 << (source.first_column + offset)
         calendar = self._time_columns(source, message["columns"])
-        source.time_column = _the_clock(calendar, message["index"])
+        source.time_column = _the_clock(source, calendar, message["index"])
         times = calendar.get(source.time_column or "")
         rules: list[Message] = []
         if source.entry:
             times, rules = self._apply_ledger(source, message["columns"], times)
-        source.times = None if times is None else ticks.of_stamps(times)
-        is_index = source.time_column in message["index"]
-        is_bars = (
-            sum(bool(re.search(word, " ".join(source.columns), re.I)) for word in ("open", "high", "low", "close")) > 2
+        elif times is not None and times.utc:
+            times = Stamps(self.to_wall(times.times))
+        source.times = None if times is None else ticks.of_stamps(times.times)
+        source.is_clock = times is not None and (
+            source.time_column in message["index"]
+            or _holds_bars(source.columns, message["roles"])
+            or bool(source.entry and source.entry.time)
+            or any(rule["due"] is not None for rule in rules)
         )
-        has_closes = times is not None and any(
-            "close" in name.lower() and role for name, role in zip(source.columns, message["roles"], strict=True)
-        )
-        source.is_clock = times is not None and (is_index or is_bars or has_closes or bool(source.entry))
         self._number_rows(source)
         return {
-            **{"source": source.number, "rows": source.times, "clock": source.clock, "first_row": source.first_row},
-            **{"time_column": source.time_column, "calendar": list(calendar), "rules": rules},
+            "source": source.number,
+            "rows": source.times,
+            "clock": source.clock,
+            "first_row": source.first_row,
+            "time_column": source.time_column,
+            "calendar": list(dict.fromkeys([*calendar, *filter(None, [source.time_column])])),
+            "rules": rules,
         }
 
-    def _time_columns(self, source: Source, sent: dict[str, Message]) -> dict[str, Any]:
+    def _time_columns(self, source: Source, sent: dict[str, Message]) -> dict[str, Stamps]:
         found = {}
         for name, column in sent.items():
-            values = column["values"]
+            if source.entry and column["values"].dtype.kind in "iuf" and find_name(name, _valued(source.entry)):
+                continue  # sent for its values, however much they look like 20040716
             try:
-                times = values if values.dtype.kind == "M" else parse_times(values)
-            except KnowableError:
+                stamps = parse_stamps(column["values"], source.entry.spec.day_first if source.entry else None)
+            except AmbiguousDates:
                 self.trace.assumptions.append(
                     f"Day and month cannot be told apart in `{name}` of {source.name}, "
                     "so its rows are taken in file order until the script parses them."
                 )
                 continue
-            if times is not None and not np.isnat(times).all():
-                found[name] = _expanded(times.astype("datetime64[us]"), column["codes"], np.datetime64("NaT"))
+            if stamps is not None and not np.isnat(stamps.times).all():
+                found[name] = stamps._replace(times=_expanded(stamps.times, column["codes"], NO_TIME))
         return found
 
-    def _apply_ledger(self, source: Source, sent: dict[str, Message], times: Any) -> tuple[Any, list[Message]]:
-        entry, to_wall = source.entry, self.trace.ledger.schedule.calendar.to_wall
+    def _apply_ledger(
+        self, source: Source, sent: dict[str, Message], clock: Stamps | None
+    ) -> tuple[Stamps | None, list[Message]]:
+        entry = source.entry
         table = {name: _expanded(sent[name]["values"], sent[name]["codes"], "") for name in entry.needs(source.columns)}
-        if times is not None:
-            table[TIME] = times
-        availability = entry.resolve(table, source.columns, clock=source.time_column)
+        if clock is not None:
+            table[TIME] = clock.times
+        loaded = Loaded(entry, table, source.columns, [TIME] if clock and clock.utc else [], source.time_column)
+        availability = resolve(loaded)
         self.trace.assumptions += availability.assumptions
-        if entry.time:
-            source.time_column = next((name for name in source.columns if name.lower() == entry.time.lower()), None)
+        source.time_column, entry.loaded_entities = loaded.clock, loaded.entities
         rules = []
         for rule in availability.rules:
             due = None
             if rule.available is not None:
-                due = ticks.from_times(to_wall(rule.available), len(self.trace.declared) % (ticks.TAG + 1))
+                due = ticks.from_times(self.to_wall(rule.available), len(self.trace.declared) % (ticks.TAG + 1))
             self.trace.declared.append(Declared(source, rule, due))
             rules.append({"columns": rule.columns, "kind": rule.kind, "due": due})
-        return None if availability.event is None else to_wall(availability.event), rules
+        return None if availability.event is None else Stamps(self.to_wall(availability.event)), rules
 
     def _number_rows(self, source: Source) -> None:
         """Tables that hold the same rows, read twice or kept in two files, share their row numbers."""
@@ -111,6 +122,22 @@ def _expanded(values: Any, codes: Any, missing: Any) -> Any:
     return values if codes is None else np.append(values, missing)[codes]
 
 
-def _the_clock(calendar: dict[str, Any], index: list[str]) -> str | None:
-    """Of several date columns: the index, else one with a usual name, else the first."""
-    return min(calendar, key=lambda name: (name not in index, not _USUAL_NAME.match(name)), default=None)
+def _valued(entry: SourceEntry) -> list[str]:
+    return [*filter(None, [entry.entity]), *entry.spec.columns]
+
+
+def _holds_bars(columns: list[str], roles: list[str | None]) -> bool:
+    names = " ".join(columns).lower()
+    has_closes = any("close" in name.lower() and role for name, role in zip(columns, roles, strict=True))
+    return has_closes or sum(word in names for word in ("open", "high", "low", "close")) > 2
+
+
+def _the_clock(source: Source, calendar: dict[str, Stamps], index: list[str]) -> str | None:
+    """Of several date columns: the index, else one with a usual name, else the first. Never an arrival time."""
+    keys = source.entry.timing_keys if source.entry else {}
+    arrivals = [column for key, column in keys.items() if key.endswith("available_at")]
+    return min(
+        calendar,
+        key=lambda name: (bool(find_name(name, arrivals)), name not in index, not _USUAL_NAME.match(name)),
+        default=None,
+    )

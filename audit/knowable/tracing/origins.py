@@ -30,7 +30,7 @@ class Limits(NamedTuple):
 
 
 class Origins:
-    """Ticks count on the wall clock of the ledger's time zone, and the schedule in UTC."""
+    """Ticks count on the wall clock of the tables, and the schedule in UTC."""
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
@@ -61,7 +61,7 @@ class Origins:
             own = rows[dated]
             times = ticks.stamps(own)
             if move is not None:
-                calendar = self.schedule.calendar
+                calendar = self.schedule.table_calendar
                 times = calendar.to_wall(move(calendar.to_utc(times)))
                 assumed[dated] = _end_if_on_a_stamp(times, own & TAG) | TAG
             origin[dated] = ticks.from_times(times)
