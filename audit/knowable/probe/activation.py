@@ -16,7 +16,7 @@ from .calls import Call, thread
 from .channel import settings
 from .lineage import SITES
 from .rewrite_expressions import ENTER, FRAME, shadow
-from .shadows import NOT_HANDLED, SCALARS, Entry, Items, fault, kind_of
+from .shadows import NOT_HANDLED, SCALARS, Entry, Items, fault, is_number, kind_of
 from .streams import Follower, follow, recently_given
 
 
@@ -131,9 +131,7 @@ class Activation:
         if condition is None:
             return entry[1]
         value, place = entry
-        return shadows.taint(
-            (value, claims.selected(site, condition, place) if type(place) is tuple else place), condition
-        )
+        return shadows.taint((value, claims.held(site, condition, place) if is_number(entry) else place), condition)
 
     def asked(self, site: int, _: Any) -> Entry:
         value, place = self.pop()
@@ -161,7 +159,7 @@ class Activation:
         entry = self.pop()
         if SITES[site].hint or name in settings["decisions"]:
             entry = entry[0], _safely(site, entry[0], self._noted, site, name, entry)
-        return entry[1] if self.condition is None else shadows.taint(entry, self.condition)
+        return entry[1] if self.condition is None else _safely(site, None, self._selected, site, entry, self.condition)
 
     def _noted(self, site: int, name: str, entry: Entry) -> Any:
         value, place = entry

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import claims, columns, lineage, shadows
 from . import lanes as L
-from .claims import is_change
+from .claims import is_change, is_price
 from .lanes import BLANK, EVENT, IDENTITY, KNOWN, LEVEL, MARK, MEANING, ROW, SIGNAL, Lanes
 from .lineage import LINEAGES
 from .ticks import FIRST_DATE, NEVER
@@ -16,7 +16,7 @@ from .ticks import FIRST_DATE, NEVER
 def on_scalars(site: int, operator: str, a: Any, b: Any, condition: Lanes | None) -> Lanes:
     if a is None or b is None:
         result: Lanes = a or b
-        if operator == "signal" or operator == "magnitude":
+        if operator in ("signal", "equal", "magnitude"):
             return _reinterpreted(site, operator, result, result[MEANING], True)
         if condition is not None and operator in ("add", "multiply"):
             return claims.selected(site, condition, result)
@@ -25,7 +25,11 @@ def on_scalars(site: int, operator: str, a: Any, b: Any, condition: Lanes | None
     if operator == "add":
         if condition is not None:
             result = L.combine_scalars(claims.selected(site, condition, a), claims.selected(site, condition, b))
-        return result
+        return result if a[EVENT] == b[EVENT] else L.through(result, lineage.step(site, "blend"))
+    if condition is not None and operator == "multiply" and is_change(a[MEANING]) and is_change(b[MEANING]):
+        # Equity that grows by a return only when the branch says so.
+        a, b = sorted((a, b), key=lambda lanes: lanes[MEANING], reverse=True)
+        a = shadows.taint((None, a), condition)
     return _of_two(site, operator, a, b, result, a, b)
 
 
@@ -51,11 +55,15 @@ def _of_two(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: Lane
         return _product(site, a, b, result, x, y)
     if operator == "subtract" or operator == "divide":
         return _difference(site, operator, a, b, result, x, y)
-    return _reinterpreted(site, operator, result, NEVER, False)
+    result = _reinterpreted(site, operator, result, NEVER, False)
+    if operator == "equal" and (x[MEANING] == SIGNAL == y[MEANING] or _rank(x)[0] != _rank(y)[0]):
+        pair = _forecast_and_outcome(a, b, x, y)  # a hit or a miss
+        return claims.stake(claims.at(site, "error"), *pair, result) if pair else result
+    return result
 
 
 def _reinterpreted(site: int, operator: str, result: Lanes, meaning: int, against_constant: bool) -> Lanes:
-    if operator == "signal":
+    if operator in ("signal", "equal"):
         step = lineage.step(site, "sign" if against_constant and is_change(meaning) else "signal")
         mark = result[MARK]
         mark = _signal(mark, step) if type(mark) is int else L.map_marks(mark, lambda each: _signal(each, step))
@@ -82,12 +90,6 @@ def _errors_among(stakes: int) -> int:
     return sum(1 << step for step in lineage.bits(stakes) if lineage.STEPS[step].kind == "error")
 
 
-@lru_cache(maxsize=2**16)
-def _is_price(mark: int) -> bool:
-    """A price as it was quoted, and not an average of prices."""
-    return columns.has(mark, "price") and LINEAGES[mark].direct and "window" not in lineage.step_kinds(mark)
-
-
 def _product(site: int, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -> Lanes:
     if x[MEANING] == y[MEANING]:
         if x[EVENT] == y[EVENT] and x[MARK] == y[MARK]:
@@ -101,14 +103,14 @@ def _product(site: int, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -
             return result
         if is_change(x[MEANING]) and x[EVENT] != y[EVENT] and not LINEAGES[x[MARK]].stakes:
             return claims.stake(claims.at(site, "position"), a, b, result)  # compounding keeps the first base
-        if not LINEAGES[x[MARK]].direct and LINEAGES[y[MARK]].stakes:
-            return L.edit(result, meaning=b[MEANING])  # a result, rescaled by a statistic
+        if not LINEAGES[x[MARK]].direct and (LINEAGES[y[MARK]].stakes or "score" in lineage.step_kinds(x[MARK])):
+            return L.edit(result, meaning=b[MEANING])  # results that are rescaled, or set against the market
         claim = claims.at(site, "position")
         result = L.remarked(L.edit(result, meaning=b[MEANING]), _without_selections)
         return claims.stake(claim, a, b, result)
     if y[MEANING] == SIGNAL:
         a, b, x, y = b, a, y, x
-    if x[MEANING] == SIGNAL and y[MEANING] == LEVEL and _is_price(y[MARK]):
+    if x[MEANING] == SIGNAL and y[MEANING] == LEVEL and is_price(y[MARK]):
         return claims.stake(claims.at(site, "trade"), a, b, result)
     return result
 
@@ -125,22 +127,34 @@ def _difference(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: 
         if x[EVENT] < FIRST_DATE and LINEAGES[x[MARK]].columns == LINEAGES[y[MARK]].columns:
             columns.note_order(x[MARK])
         earlier, base = (a, x) if x[EVENT] < y[EVENT] else (b, y)
-        if base is earlier and "branch" in lineage.step_kinds(base[MARK]) and _is_price(base[MARK]):
+        if base is earlier and "branch" in lineage.step_kinds(base[MARK]) and is_price(base[MARK]):
             # An exit price against an entry price that a branch kept: each is a trade at its own time.
-            return claims.stake(claims.at(site, "trade"), earlier, earlier, L.edit(result, meaning=SIGNAL))
+            return L.edit(result, meaning=SIGNAL)
         result = (*result[:MEANING], base_of(earlier[EVENT]), result[MARK])
-    if operator == "divide":
+    pair = _forecast_and_outcome(a, b, x, y) if operator == "subtract" else None
+    if pair is None:
         return result
-    order = _forecast_rank(x[MARK]), _forecast_rank(y[MARK])
-    if order[0] == order[1] and not lagged and not any(order[0]):
-        return result
-    if (order[0], -x[EVENT]) < (order[1], -y[EVENT]):
-        a, b, x, y = b, a, y, x
-    if not LINEAGES[y[MARK]].direct or (max(order)[:2] == (False, True) and L.top(a[KNOWN]) >= L.top(b[KNOWN])):
-        return result  # a deviation from the values' own mean: a variance, not a forecast error
     claim = claims.at(site, "error")
-    claim.add(a, b)
+    claim.add(*pair)
     return L.remarked(result, lambda mark: _differenced(mark, claim.step))
+
+
+def _forecast_and_outcome(a: Lanes, b: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes] | None:
+    """The two sides in that order, if one could be a forecast of the other."""
+    ranks = _rank(x), _rank(y)
+    if ranks[0] == ranks[1]:
+        return None
+    if ranks[0] < ranks[1]:
+        a, b, x, y = b, a, y, x
+    is_own_mean = not max(ranks)[0] and not LINEAGES[x[MARK]].direct and type(a[KNOWN]) is int
+    if y[EVENT] == NEVER or (is_own_mean and type(b[KNOWN]) is not int and a[KNOWN] >= L.top(b[KNOWN])):
+        return None  # a variance
+    return a, b
+
+
+def _rank(cell: Lanes) -> tuple[Any, ...]:
+    modelled, statistic, smoothed = _forecast_rank(cell[MARK])
+    return modelled, statistic or cell[EVENT] == NEVER, smoothed, -cell[EVENT]
 
 
 def base_of(event: Any) -> Any:
@@ -162,7 +176,7 @@ def _forecast_rank(mark: int) -> tuple[bool, bool, bool]:
     """Of two sides, the forecast is the one that came from a model, a statistic or a window."""
     kinds = lineage.step_kinds(mark)
     modelled = "predict" in kinds or any(lineage.FITS[fit]["role"] == "model" for fit in LINEAGES[mark].fits)
-    return modelled, not LINEAGES[mark].direct, "window" in kinds
+    return modelled, not LINEAGES[mark].direct, not kinds.isdisjoint(("window", "blend"))
 
 
 def is_forecast_of(forecast: Lanes, outcome: Lanes) -> bool:
@@ -182,7 +196,7 @@ def condition_of(site: int, entry: shadows.Entry) -> Lanes | None:
 
 def booked(site: int, result: Lanes, amount: Any, condition: Lanes | None) -> Lanes:
     """`cash -= cost` or `equity = equity * gain`: a running total, and under a branch perhaps a trade."""
-    if condition is not None and type(amount) is tuple and not is_change(amount[MEANING]) and _is_price(amount[MARK]):
+    if condition is not None and type(amount) is tuple and not is_change(amount[MEANING]) and is_price(amount[MARK]):
         result = claims.stake(claims.at(site, "trade"), condition, amount, result)
     if not LINEAGES[result[MARK]].stakes:
         return result
@@ -192,7 +206,7 @@ def booked(site: int, result: Lanes, amount: Any, condition: Lanes | None) -> La
 
 def accumulated(site: int, lanes: Lanes, yields: str | None, label: str = "a running total") -> Lanes:
     """The meaning of a cumulative sum, product or extreme: a level again, and no longer a return."""
-    step = claims.total(site, label, L.whole_mark(lanes[MARK]), compounds=True) if yields == "total" else None
+    step = claims.total(site, label, L.whole_mark(lanes[MARK]), True, lanes[ROW]) if yields == "total" else None
     meaning = SIGNAL if L.typical(lanes[MEANING]) == SIGNAL else LEVEL
     if step is None:
         step = lineage.step(site, "compute" if yields == "total" else "window", label)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import channel, lineage
+from . import channel, columns, lineage
 from . import lanes as L
 from .lanes import EVENT, KNOWN, MARK, MEANING, Lanes
 from .ticks import NEVER
@@ -29,6 +29,8 @@ class Claim:
         self.arrays: deque[tuple[Lanes, Lanes, int]] = deque()
         self.cells = 0
         self.totalled = self.overflowed = False
+        self.sent = 0
+        self.last_sent = (0, 0)  # which of its messages the latest total is about
 
     def add(self, decision: Lanes, outcome: Lanes) -> None:
         size = max([lane.size for lane in decision + outcome if type(lane) is not int], default=0)
@@ -57,6 +59,9 @@ class Claim:
             decisions, outcomes = zip(*self.scalars)
             self.arrays.append((L.from_scalars(decisions), L.from_scalars(outcomes), 0))
             self.scalars.clear()
+        if self.arrays:
+            self.last_sent = (self.sent, self.sent + len(self.arrays))
+            self.sent += len(self.arrays)
         while self.arrays:
             send_pairs(self.step, *self.arrays.popleft()[:2])
         self.cells = 0
@@ -119,8 +124,28 @@ def selected(site: int, condition: Lanes, lanes: Lanes, label: str = "") -> Lane
     return stake(at(site, "split" if describes else "selection", label), condition, lanes, lanes)
 
 
-def total(site: int, label: str, mark: int, compounds: bool) -> int | None:
-    """The script has summed, averaged or compounded a value. Returns the step, if that made a result of any claim."""
+def held(site: int, condition: Lanes, lanes: Lanes) -> Lanes:
+    """A number that is kept under a branch: a return that is earned, or a price that is traded at."""
+    if lanes[MEANING] == L.LEVEL and is_price(lanes[MARK]) and not lineage.LINEAGES[lanes[MARK]].stakes:
+        return stake(at(site, "trade"), condition, lanes, lanes)
+    return selected(site, condition, lanes)
+
+
+@lru_cache(maxsize=2**16)
+def is_price(mark: int) -> bool:
+    """A price as it was quoted, and not an average of prices."""
+    return columns.has(mark, "price") and lineage.LINEAGES[mark].direct and "window" not in lineage.step_kinds(mark)
+
+
+def are_profits(stakes: int) -> bool:
+    return any(lineage.STEPS[step].kind == "position" for step in lineage.bits(stakes))
+
+
+def total(site: int, label: str, mark: int, compounds: bool, rows: Any = NEVER) -> int | None:
+    """The script has summed, averaged or compounded these rows. Returns the step, if that made a result of any claim.
+
+    With no label it is a running total in a loop, which is reported once and covers every row.
+    """
     stakes = lineage.LINEAGES[mark].stakes
     if not stakes:
         return None
@@ -129,17 +154,17 @@ def total(site: int, label: str, mark: int, compounds: bool) -> int | None:
         claim = _claims[number]
         if compounds or lineage.STEPS[number].kind != "split":
             counted = True
-            if (step, number) not in _totals:
+            if label or (step, number) not in _totals:
                 _totals.add((step, number))
-                lineage.export_step(step)
-                channel.send("total", step=step, claim=number)
-            if claim.arrays or not claim.totalled or label:
                 claim.totalled = True
                 claim.flush()
+                lineage.export_step(step)
+                span = None if type(rows) is int else (int(np.min(rows, initial=L.SIGNAL)), L.top(rows))
+                channel.send("total", step=step, claim=number, rows=span, pairs=claim.last_sent if span else None)
     return step if counted else None
 
 
 def flush_all() -> None:
     for claim in _claims.values():
-        if claim.totalled:
+        if claim.totalled and claim.scalars:
             claim.flush()

@@ -235,7 +235,7 @@ def _added(call: Call) -> Entry:
     value, place = call.positional[-1]
     if call.condition is None:
         return value, place
-    place = claims.selected(call.site, call.condition, place) if type(place) is tuple else place
+    place = claims.held(call.site, call.condition, place) if shadows.is_number((value, place)) else place
     return value, shadows.taint((value, place), call.condition)
 
 

@@ -11,6 +11,7 @@ from . import claims, columns, lineage
 from . import lanes as L
 from .lanes import BLANK, DUE, EVENT, IDENTITY, KNOWN, LEVEL, MARK, MEANING, ROW, Lanes
 from .lineage import FITS, LINEAGES
+from .streams import thread
 from .ticks import NEVER
 
 # After this many runs of one line, a statistic of a short slice is a moving window and gets no record of its own.
@@ -95,6 +96,7 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
                 columns.note_order(L.whole_mark(label[MARK]))
         if labels and type(rows) is not int and rows.size:
             notes["label_rows"] = _latest_rows(rows, L.combine_all(labels))
+    notes["callers"] = _callers(site)
     step = lineage.step(site, "score" if role == "score" else "fit", name)
     first = rows if type(rows) is int else int(np.min(rows, initial=L.SIGNAL, where=rows != NEVER))
     FITS.append(
@@ -112,6 +114,16 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
     return (NEVER, NEVER, NEVER, known, due, LEVEL, mark)
 
 
+def _callers(site: int) -> list[int]:
+    """The lines of the user's that led here: a helper's leak often lies in what it was given."""
+    found, call = [], thread.call
+    while call is not None and len(found) < 3:
+        if call.users_own and call.site != site:
+            found.append(lineage.step(call.site, "call"))
+        call = call.outer
+    return found
+
+
 def _latest_rows(rows: Any, label: Lanes) -> list[Any]:
     """The end of the training set, from which the parent finds the last row whose label had matured."""
     chosen = slice(-64, None) if L.ascending(rows) else np.argsort(rows, kind="stable")[-64:]
@@ -123,7 +135,9 @@ def statistic(site: int, name: str, parts: list[Lanes], yields: str | None = Non
     read = L.latest(parts[0]) if len(parts) == 1 else L.combine_all(map(L.latest, parts))
     lineage_read = LINEAGES[read[MARK]]
     compounds = "prod" in name
-    total = claims.total(site, name, read[MARK], compounds) if yields == "total" else None
+    total = claims.total(site, name, read[MARK], compounds, parts[0][ROW]) if yields == "total" else None
+    if lineage_read.stakes and claims.are_profits(lineage_read.stakes):
+        role = "score"  # a spread or an extreme of the results
     meaning = L.SIGNAL if read[MEANING] == L.SIGNAL else LEVEL
     if read[ROW] == NEVER or (total is None and all(np.size(part[IDENTITY]) == 1 for part in parts)):
         # A statistic of statistics, or of the cells of one row, learns nothing new.
@@ -156,7 +170,7 @@ def per_group(
         if yields == "total":
             return L.through(result, lineage.step(site, "compute", name))
         return L.through(L.remarked(result, lineage.settled), lineage.step(site, "compute", name))
-    total = claims.total(site, name, mark, "prod" in name) if yields == "total" else None
+    total = claims.total(site, name, mark, "prod" in name, rows) if yields == "total" else None
     learned = learn(site, "statistic" if total is None else "score", name, [lanes], [])
     mark = learned[MARK] if total is None else lineage.through(learned[MARK], total)
     return (*BLANK[:KNOWN], result[KNOWN], result[DUE], LEVEL, mark)

@@ -144,7 +144,8 @@ def export(mark: int) -> None:
         for number in lineage.fits - _exported_fits:
             _exported_fits.add(number)
             fit = FITS[number]
-            export_step(fit["step"])
+            for each in (fit["step"], *fit.get("callers", ())):
+                export_step(each)
             channel.send("fit", flush=False, number=number, **fit)
             waiting += [reading["mark"] for reading in fit["features"] + fit["labels"]]
         masks = {name: f"{getattr(lineage, name):x}" for name in ("steps", "columns", "fresh")}

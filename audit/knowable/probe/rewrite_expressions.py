@@ -136,7 +136,8 @@ class ExpressionRewriter:
         node.comparators[0], right = self.operand(node.comparators[0])
         if isinstance(node.ops[0], (ast.In, ast.NotIn)):
             return hook("contains", site, node, right, left)
-        return hook("binary", site, ast.Constant("signal"), node, right, left)
+        operator = "equal" if isinstance(node.ops[0], (ast.Eq, ast.NotEq)) else "signal"
+        return hook("binary", site, ast.Constant(operator), node, right, left)
 
     def expression_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         node.values = [self.pushed(value) for value in node.values]

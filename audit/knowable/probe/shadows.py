@@ -154,6 +154,10 @@ def kind_of(value: Any) -> Kind:
     return kind
 
 
+def is_number(entry: Entry) -> bool:
+    return type(entry[1]) is tuple and type(entry[0]) in SCALARS
+
+
 def flatten(place: Any) -> Lanes | None:
     """A place's shadow as that of one scalar."""
     if place is None or type(place) is tuple:

@@ -55,6 +55,7 @@ class Batch:
     parts: Cells
     owner: Ints
     outcomes: Cells | None  # one for each decision, where the line pairs them
+    reported: Any = None  # which of them reach a result, if not all
 
     @cached_property
     def call(self) -> Ints:
@@ -107,36 +108,54 @@ def batches_of(trace: Trace) -> list[Batch]:
             if earlier is not None and earlier["count"] == message["count"] and earlier["step"] != step.number:
                 by_step[earlier["step"]].pop()
             whole_columns[step.label] = message
-        if message["count"]:
-            by_step[step.number].append(message)
-    return [_batch(trace.steps[number], messages) for number, messages in by_step.items() if messages]
+        by_step[step.number].append(message)
+    made = {number: messages for number, messages in by_step.items() if any(each["count"] for each in messages)}
+    return [_batch(trace.steps[number], messages) for number, messages in made.items()]
 
 
 def results_among(trace: Trace, batches: list[Batch]) -> list[Batch]:
     """Leave out what only feeds another decision: indicators, stacked predictions and scores that tune."""
     direct, nested = dict.fromkeys(batches, 0), dict.fromkeys(batches, 0)
+    products = {}
     for batch in batches:
+        totals = trace.totals.get(batch.step.number, [{"step": batch.step.number}])
+        products[batch] = {total["step"] for total in totals}
         for mark in batch.marks:
             direct[batch] |= trace.marks[mark].steps
             nested[batch] |= trace.inside_fits(mark)
-
-    def products(batch: Batch) -> set[int]:
-        return trace.totals.get(batch.step.number, {batch.step.number})
 
     def feeds(step: int, user: Batch) -> bool:
         scores_it = trace.steps[step].does == "predict" and user.step.does != "predict"
         return bool((nested[user] | (0 if scores_it else direct[user])) >> step & 1)
 
-    def is_consumed(batch: Batch) -> bool:
-        users = [other for other in batches if not any(feeds(step, batch) for step in products(other))]
-        return all(any(feeds(step, user) for user in users if user is not batch) for step in products(batch))
+    def unconsumed(batch: Batch) -> set[int]:
+        """Its products that are results. Two lines that feed each other, like the arms of a loop, consume nothing."""
+        peers = [
+            other
+            for other in batches
+            if products[other] & products[batch] or any(feeds(s, batch) for s in products[other])
+        ]
+        users = [other for other in batches if other not in peers]
+        steps = {step for step in products[batch] if not any(feeds(step, user) for user in users)}
+        return {step for step in steps if not feeds(step, batch)} or steps
 
-    kept = [batch for batch in batches if batch.step.does in ("trade", "declared", "order") or not is_consumed(batch)]
+    results = {b: products[b] if b.step.does in ("trade", "declared", "order") else unconsumed(b) for b in batches}
     scored = 0
-    for batch in kept:
-        scored |= direct[batch] if batch.step.does != "predict" else 0
-    return [
-        batch
-        for batch in batches
-        if batch in kept or (batch.step.does == "predict" and scored >> batch.step.number & 1)
-    ]
+    for batch, steps in results.items():
+        if steps and batch.step.does != "predict":
+            scored |= direct[batch]
+            batch.reported = _totalled(
+                batch, [t for t in trace.totals.get(batch.step.number, []) if t["step"] in steps]
+            )
+    return [b for b in batches if results[b] or (b.step.does == "predict" and scored >> b.step.number & 1)]
+
+
+def _totalled(batch: Batch, totals: list[Message]) -> Any:
+    """Which decisions reach a total: a script may compute P&L for every row, and report only the last year's."""
+    if batch.outcomes is None or not all(total.get("rows") for total in totals):
+        return None
+    rows, reported = np.maximum(batch.rows, batch.outcomes.row), np.zeros(len(batch.call), bool)
+    for total in totals:
+        calls = slice(*np.searchsorted(batch.call, total["pairs"]))
+        reported[calls] |= (rows[calls] >= total["rows"][0]) & (rows[calls] <= total["rows"][1])
+    return reported if reported.any() else None

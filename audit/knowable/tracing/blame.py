@@ -92,11 +92,11 @@ class Blame:
     def of_rows(self, fit: Fit, reading: Reading, trail: int, predicted: bool) -> Culprit:
         """A fit read rows that it must not see."""
         own = self.trace.steps[fit.step]
+        for each in fit.readings:
+            trail |= self.trace.marks[each.mark].steps
         if fit.role != "model" or not predicted:
             cause = {"statistic": Cause.STATISTIC, "score": Cause.SELECTION}.get(fit.role, Cause.FIT)
             return Culprit(cause, own, fit.name, reading, trail, fit)
-        for each in fit.readings:
-            trail |= self.trace.marks[each.mark].steps
         shuffles = [step for each in fit.readings for step in self.steps(each.mark, "shuffle")]
         if shuffles:
             return Culprit(Cause.SHUFFLED_SPLIT, shuffles[0], shuffles[0].label, reading, trail, fit)
@@ -125,6 +125,11 @@ class Blame:
         order = {"shift": 5, "join": 4, "name": 3, "columns": 2, "read": 1}
         step = max(self.steps(cell.mark), key=lambda each: (order.get(each.does, 0), -each.number))
         return Culprit(cause, step, f"`{record.column}`" if record else "A value", cell, trail, reader)
+
+    def last_lag(self, mark: int) -> Step | None:
+        """Where a feature got the lag that it has, or the selection that gave it none."""
+        order = {"shift": 4, "window": 3, "store": 2, "columns": 1, "read": 0}
+        return max(self.steps(mark, *order), key=lambda step: (order[step.does], step.number), default=None)
 
     def peek(self, mark: int) -> Step | None:
         """A subscript such as `x[i + 1]`."""

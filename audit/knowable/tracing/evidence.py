@@ -25,6 +25,7 @@ _NOTES = {
     "join": "joined here",
     "fill": "gaps are filled here",
     "transform": "applied here",
+    "call": "called from here",
     "branch": "this branch depends on it",
     "predict": "the forecast is made here",
 }
@@ -32,6 +33,7 @@ _NOTES = {
 _TELLING = (
     "fit",
     "score",
+    "call",
     "shuffle",
     "copies",
     "read",
@@ -116,7 +118,7 @@ def _cause_note(culprit: Culprit, record: Record | None, breach: Breach) -> str:
 def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple[Place, ...]:
     steps = {step.number: step for step in trace.steps_in(culprit.trail)}
     if culprit.fit:
-        steps[culprit.fit.step] = trace.steps[culprit.fit.step]
+        steps |= {number: trace.steps[number] for number in (culprit.fit.step, *culprit.fit.notes.get("callers", ()))}
     cause = culprit.step
     upstream = (
         culprit.cause in (Cause.TRAINING_ROWS, Cause.IMMATURE_LABEL, Cause.RETRAIN, Cause.RESAMPLING)
@@ -128,6 +130,8 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
         (decision.place.path, decision.place.cell, decision.place.line),
     }
     chosen = []
+    reads = (step for step in steps.values() if step.does in ("read", "name") and step.number < cause.number)
+    rows_read = max(reads, default=None)
 
     def importance(step: Step) -> tuple[int, int]:
         return _TELLING.index(step.does) if step.does in _TELLING else len(_TELLING), -step.number
@@ -135,6 +139,7 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
     for step in sorted(steps.values(), key=importance):
         line = (step.place.path, step.place.cell, step.place.line)
         follows = step.after >> cause.number & 1 or (step.does == "fit" and step.number > cause.number)
+        follows |= step.does == "call" or (step == rows_read and cause.does in ("fit", "score"))
         is_needed = step.does != "load" or culprit.cause in (Cause.REVISION, Cause.PUBLICATION)
         if (
             step.place.line

@@ -7,12 +7,13 @@ import numpy as np
 
 from knowable.flows import Breach, Cause
 from knowable.probe import ticks
+from knowable.probe.columns import in_order
 from knowable.probe.lanes import LEVEL, SIGNAL
 from knowable.probe.ticks import FIRST_DATE, NEVER, TAG
 from knowable.tracing.batches import Batch, Cells, batches_of, groups_of, results_among
 from knowable.tracing.blame import Blame, Culprit
 from knowable.tracing.origins import NO_LIMIT, Limits, Origins
-from knowable.tracing.recording import Fit, Ints, Reading, Trace
+from knowable.tracing.recording import Fit, Ints, Reading, Source, Trace
 
 SCORES = ("metric", "error")
 _CANNOT_BE_APPLIED_LIVE = (Cause.TWO_SIDED_FILTER, Cause.BACKFILL, Cause.CENTRED_WINDOW)
@@ -47,7 +48,23 @@ class Judge:
             columns |= self.trace.marks[mark].columns
         sources = self.trace.sources_in(columns)
         dated = [source for source in sources if source.time_column]
-        return any(source.is_clock for source in (dated if batch.rows.max() >= FIRST_DATE and dated else sources))
+        sources = dated if batch.rows.max() >= FIRST_DATE and dated else sources
+        if not any(source.is_clock for source in sources) and self._runs_in_order(batch, dated):
+            for source in sources:
+                source.is_clock = True
+        return any(source.is_clock for source in sources)
+
+    def _runs_in_order(self, batch: Batch, dated: list[Source]) -> bool:
+        """Whether rows are scored against later rows, or a table in date order is used without being shuffled."""
+        if (
+            batch.outcomes is not None
+            and np.mean((batch.outcomes.identity > batch.identities) & (batch.identities != NEVER)) > 0.9
+        ):
+            return True
+        shuffled = any(
+            step.does == "shuffle" for mark in batch.marks for step in self.trace.steps_in(self.trace.reach(mark))
+        )
+        return not shuffled and any(source.times is not None and in_order(source.times) for source in dated)
 
     def _judge(self, batch: Batch) -> None:
         timed = self.is_timed(batch)
@@ -55,6 +72,8 @@ class Judge:
         if not timed and not modelled and batch.step.does not in ("predict", "metric", "declared"):
             return  # without a clock or a model, it is only arithmetic
         counted = self.judged[batch] = self._out_of_sample(batch, timed)
+        if batch.step.does == "error" and not modelled:
+            self._leave_out_variances(batch, counted)
         if timed:
             self._check_times(batch, counted)
         if (
@@ -67,10 +86,10 @@ class Judge:
 
     def _out_of_sample(self, batch: Batch, timed: bool) -> Any:
         """Invariant 5 for the model itself. Returns the decisions that are left to judge."""
-        counted = np.ones(len(batch.call), bool)
+        counted = np.ones(len(batch.call), bool) if batch.reported is None else batch.reported.copy()
         if batch.step.does not in ("predict", *SCORES):
             return counted
-        seen, model_of = np.zeros(len(batch.call), bool), {}
+        seen, model_of = np.zeros(len(batch.call), bool), np.full(len(batch.call), -1)
         for mark, positions in groups_of(batch.parts.mark):
             models = self.blame.models(mark)
             if models and (
@@ -78,14 +97,19 @@ class Judge:
             ):
                 decisions = batch.owner[positions]
                 seen[decisions] = np.logical_and.reduce([fit.rows.holds(batch.identities[decisions]) for fit in models])
-                model_of.update(dict.fromkeys(np.unique(batch.call[decisions[seen[decisions]]]).tolist(), models[-1]))
+                model_of[decisions] = models[-1].number
         if batch.step.does == "predict":
             return ~seen  # what the script does with the rest is judged where it does it
-        for call, decisions in groups_of(batch.call) if seen.any() else ():
-            repeated, fit = decisions[seen[decisions]], model_of.get(call)
-            if fit is None:
+        for _, decisions in groups_of(batch.call << 32 | model_of + 1) if seen.any() else ():
+            decisions = decisions[counted[decisions]]
+            repeated = decisions[seen[decisions]]
+            if not len(repeated):
                 continue
-            if len(repeated) == len(decisions) and len(np.unique(batch.identities[repeated])) >= 0.9 * fit.rows.size:
+            fit = self.trace.fits[int(model_of[repeated[0]])]
+            if (
+                len(repeated) >= 0.95 * len(decisions)
+                and len(np.unique(batch.identities[repeated])) >= 0.9 * fit.rows.size
+            ):
                 self.diagnostics.append((batch, repeated, fit))
                 counted[decisions] = False
             elif len(repeated) == len(decisions) and fit.number in self.held_out_models:
@@ -93,6 +117,20 @@ class Judge:
             else:
                 self._overlap(batch, repeated, fit, Breach.HELD_OUT)
         return counted
+
+    def _leave_out_variances(self, batch: Batch, counted: Any) -> None:
+        """Deviations from a mean of those very rows are a variance, and no forecast's errors."""
+        assert batch.outcomes is not None
+        for mark, rows in groups_of(batch.parts.mark):
+            identities = batch.outcomes.identity[rows]
+            is_scaled = bool(self.blame.fits(int(batch.outcomes.mark[rows[0]])))
+            for fit in self.blame.fits(mark) if not is_scaled or not self.trace.marks[mark].fresh else ():
+                if (
+                    fit.role != "transformer"
+                    and fit.rows.holds(identities).all()
+                    and len(set(identities)) >= 0.9 * fit.rows.size
+                ):
+                    counted[rows] = False
 
     def _overlap(self, batch: Batch, decisions: Ints, fit: Fit, breach: Breach) -> None:
         trail = 0
@@ -150,7 +188,7 @@ class Judge:
             culprits = self.blame.late(cell, limit, batch.step)
             first = batch.owner[positions[0]]
             if self._feeds_actuals(cell, own.at(first), limit):
-                step = self.blame.row_choice([cell]) or batch.step
+                step = self.blame.peek(cell.mark) or self.blame.last_lag(cell.mark) or batch.step
                 culprits = [Culprit(Cause.MULTI_STEP, step, f"`{step.text}`", cell, self.trace.marks[cell.mark].steps)]
             elif early is not None and batch.step.does not in SCORES:
                 culprits = self._or_same_bar(culprits, cell, batch)
@@ -171,6 +209,11 @@ class Judge:
         readings = [reading for fit in self.blame.fits(cell.mark) for reading in fit.readings]
         return not own.passed_by(cell.known, cell.due) and not any(limit.passed_by(r.known, r.due) for r in readings)
 
+    def _is_forecast(self, batch: Batch) -> bool:
+        """A regression on the same row is no forecast when it only gives a hedge ratio or a fair value to trade on."""
+        traded = any(other.noun != "forecasts" for other in self.batches)
+        return batch.step.does in SCORES or (batch.step.does == "predict" and not traded)
+
     def _is_scored(self, batch: Batch) -> bool:
         scores = (other for other in self.batches if other.step.does in SCORES)
         return any(self.trace.marks[mark].steps >> batch.step.number & 1 for other in scores for mark in other.marks)
@@ -188,16 +231,24 @@ class Judge:
             return found
         trail = self.trace.marks[cell.mark].steps
         if batch.step.does in SCORES:
-            step = self.blame.row_choice([cell]) if cell.event > batch.rows.max() else None
-            picked = self.blame.steps(cell.mark, "columns", "window", "name")
-            return [
-                Culprit(Cause.SAME_BAR, step or (picked[-1] if picked else batch.step), "The forecast", cell, trail)
-            ]
+            if any(reading.holds_label for fit in self.blame.models(cell.mark) for reading in fit.features):
+                return []  # reported as the label among the features
+            picked = self.blame.steps(cell.mark, "columns", "window", "blend", "name")
+            return [Culprit(Cause.SAME_BAR, picked[-1] if picked else batch.step, "The forecast", cell, trail)]
+        if batch.step.does == "trade" and self._is_resting_order(cell, batch):
+            return []
         return [
             Culprit(
                 Cause.SAME_BAR, batch.step, "The trade" if batch.step.does == "trade" else "The position", cell, trail
             )
         ]
+
+    def _is_resting_order(self, cell: Reading, batch: Batch) -> bool:
+        """A stop or a limit is filled at a price that an earlier bar set, and that a branch has kept since."""
+        assert batch.outcomes is not None
+        first = np.flatnonzero((batch.parts.mark == cell.mark) & (batch.parts.known == cell.known))[0]
+        is_same_bar = batch.outcomes.row[first] >= cell.known
+        return not is_same_bar and bool(self.blame.steps(int(batch.outcomes.mark[first]), "branch"))
 
     def _before_outcome(self, batch: Batch, parts: Cells, limits: Limits) -> Limits:
         """Invariant 4: the latest that each decision may know, given what it is scored against."""
@@ -246,7 +297,7 @@ class Judge:
                     self.held_out_models.add(fit.number)
                 for reading in fit.features:
                     trail = self.trace.marks[reading.mark].steps | self.trace.marks[mark].steps
-                    if reading.holds_label:
+                    if reading.holds_label and self._is_forecast(batch):
                         self.violations.append(
                             Violation(self._target(fit, reading, trail), Breach.HELD_OUT, batch, decisions)
                         )

@@ -122,7 +122,7 @@ class Trace:
     fits: dict[int, Fit] = field(default_factory=dict)
     decisions: list[Message] = field(default_factory=list)
     pairs: list[Message] = field(default_factory=list)
-    totals: dict[int, set[int]] = field(default_factory=dict)  # the steps that totalled each claim
+    totals: dict[int, list[Message]] = field(default_factory=dict)  # each time that a claim was totalled
     gaps: list[Gap] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     failure: str | None = None
@@ -157,7 +157,7 @@ class Trace:
             case "pairs":
                 self.pairs.append(message)
             case "total":
-                self.totals.setdefault(message["claim"], set()).add(message["step"])
+                self.totals.setdefault(message["claim"], []).append(message)
             case "ordered":
                 self.sources[message["source"]].is_clock = True
             case "dated":
