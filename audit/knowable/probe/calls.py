@@ -40,7 +40,7 @@ _BY_PACKAGE = {
     "pandas": ".frames",
     **dict.fromkeys("builtins math statistics copy collections itertools tqdm".split(), ".builtin_calls"),
 }
-_WHOLLY = {"polars": ".polars_frames", "torch": ".tensors", "knowable": ".ledger_calls"}
+_WHOLLY = {"csv": ".text_rows", "_csv": ".text_rows", "sqlite3": ".text_rows", "polars": ".polars_frames", "torch": ".tensors", "knowable": ".ledger_calls"}
 _NEUTRAL = ("meta", "display")
 _remembered: dict[int, Entry] = {}
 _specs: dict[str, Any] = {}

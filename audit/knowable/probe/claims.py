@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import channel, columns, lineage
+from . import channel, lineage
 from . import lanes as L
 from .lanes import EVENT, KNOWN, MARK, MEANING, Lanes
 from .ticks import NEVER
@@ -131,10 +131,8 @@ def held(site: int, condition: Lanes, lanes: Lanes) -> Lanes:
     return selected(site, condition, lanes)
 
 
-@lru_cache(maxsize=2**16)
 def is_price(mark: int) -> bool:
-    """A price as it was quoted, and not an average of prices."""
-    return columns.has(mark, "price") and lineage.LINEAGES[mark].direct and "window" not in lineage.step_kinds(mark)
+    return lineage.LINEAGES[mark].quoted
 
 
 def are_profits(stakes: int) -> bool:

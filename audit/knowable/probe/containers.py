@@ -233,6 +233,8 @@ class Sequence(Kind):
 
 def _added(call: Call) -> Entry:
     value, place = call.positional[-1]
+    if type(place) is tuple:
+        place = L.through(place, lineage.step(call.site, "append"))
     if call.condition is None:
         return value, place
     place = claims.held(call.site, call.condition, place) if shadows.is_number((value, place)) else place

@@ -147,7 +147,7 @@ def statistic(site: int, name: str, parts: list[Lanes], yields: str | None = Non
     cells = max(np.shape(part[IDENTITY])[0] if np.ndim(part[IDENTITY]) else 1 for part in parts)
     is_window = total is None and role == "statistic" and 2 * cells < columns.source_length(read[MARK])
     if is_window and _runs[site] > MOST_WINDOW_FITS and columns.is_ordered(read[MARK]):
-        mark = lineage.changed(read[MARK], direct=False, differences=0, stakes=0)
+        mark = lineage.changed(read[MARK], direct=False, differences=0, stakes=0, quoted=False)
         return (*read[:MEANING], meaning, lineage.through(mark, lineage.step(site, "window", name)))
     flat = [L.moved(part, np.ravel) for part in parts]
     if len(flat) > 1 and len({np.size(part[ROW]) for part in flat} - {1}) > 1:

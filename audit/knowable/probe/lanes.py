@@ -49,13 +49,16 @@ def top(lane: Any) -> int:
 
 
 def typical(lane: Any) -> int:
-    """One cell that stands for the lane: the edges are often blank."""
+    """One cell that stands for the lane: the edges of a table, and of its groups, are often blank."""
     if type(lane) is int:
         return lane
     if not lane.size:
         return NEVER
-    middle = int(lane[tuple(length // 2 for length in lane.shape)])
-    return middle if middle != NEVER else top(lane)
+    for share in (0.53, 0.71, 0.37):
+        found: int = lane.item(tuple([int(length * share) for length in lane.shape]))
+        if found > LEVEL:
+            return found
+    return top(lane)
 
 
 def later(a: Any, b: Any, memo: Memo = None) -> Any:
@@ -174,7 +177,7 @@ def influence(lanes: Lanes) -> Lanes:
 
 
 def _as_influence(mark: int) -> int:
-    return lineage.changed(mark, fresh=0, differences=0, stakes=0, direct=False)
+    return lineage.changed(mark, fresh=0, differences=0, stakes=0, direct=False, quoted=False)
 
 
 def moved(lanes: Lanes, move: Callable[[Any], Any], memo: Memo = None) -> Lanes:

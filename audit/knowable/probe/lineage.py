@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
 
 class Lineage(NamedTuple):
-    """All but `fits` and `direct` are bit sets."""
+    """The integers are bit sets."""
 
     steps: int = 0
     columns: int = 0  # the source columns read
@@ -43,6 +43,7 @@ class Lineage(NamedTuple):
     differences: int = 0  # claims that become errors if they are squared or made absolute
     stakes: int = 0  # claims that become results if they are summed
     direct: bool = False  # false for a pure statistic or coefficient
+    quoted: bool = False  # a price that could be traded at, and not an average or a comparison of prices
 
 
 SITES: dict[int, Site] = defaultdict(Site)
@@ -91,7 +92,7 @@ def join(first: int, second: int) -> int:
     fits = a.fits | b.fits
     if len(fits) > MOST_FITS:
         fits = _outermost(fits)
-    return mark_of(Lineage(a[0] | b[0], a[1] | b[1], a[2] | b[2], fits, a[4] | b[4], a[5] | b[5], a[6] or b[6]))
+    return mark_of(Lineage(a[0] | b[0], a[1] | b[1], a[2] | b[2], fits, a[4] | b[4], a[5] | b[5], a[6] or b[6], a[7] or b[7]))
 
 
 def _outermost(fits: frozenset[int]) -> frozenset[int]:
@@ -117,8 +118,8 @@ def stale(mark: int) -> int:
 
 @lru_cache(maxsize=2**16)
 def settled(mark: int) -> int:
-    """The same lineage, in a value that can no longer be an error or a profit."""
-    return mark_of(LINEAGES[mark]._replace(differences=0, stakes=0))
+    """The same lineage, in a value that can no longer be an error, a profit or a price."""
+    return mark_of(LINEAGES[mark]._replace(differences=0, stakes=0, quoted=False))
 
 
 def changed(mark: int, **fields: Any) -> int:

@@ -73,7 +73,7 @@ def _generate(call: Call) -> Any:
 
         return elementwise(call.site, "other", call.arguments, call.result)
     if not _files_loaded[0] and shadows.shape_of(call.result)[:1] >= (2 * FEWEST_ROWS,):
-        _register(
+        register(
             call.site, kind_of(call.result).as_source(call.result), {"call": f"numpy.{call.name}"}, generated=True
         )
     return None
@@ -98,7 +98,7 @@ def adopt(site: int, value: Any, call: Call | None = None, package: str = "", lo
             return  # zeros or gaps, waiting to be filled
     origin = {"call": f"{package}.{call.name}" if call else package, **(target_of(call) if call and loaded else {})}
     _files_loaded[0] |= loaded
-    _register(site, table, origin, generated=not loaded and package in ("sklearn", "numpy"))
+    register(site, table, origin, generated=not loaded and package in ("sklearn", "numpy"))
 
 
 def _varies(values: Any) -> bool:
@@ -152,7 +152,7 @@ def _previous(rows: Any) -> Any:
     return np.concatenate([[NEVER], distinct])[np.searchsorted(distinct, rows)]
 
 
-def _register(site: int, table: Loaded | None, origin: dict[str, Any], generated: bool) -> None:
+def register(site: int, table: Loaded | None, origin: dict[str, Any], generated: bool = False) -> None:
     if table is None:
         return
     names = table.columns + table.index
@@ -184,7 +184,7 @@ def _register(site: int, table: Loaded | None, origin: dict[str, Any], generated
         for each in ("clock" if is_clock else role, "generated" if generated else None):
             if each:
                 columns.ROLES[each] |= bit
-        mark = lineage.mark_of(lineage.Lineage(1 << loading, bit, 0 if is_clock else bit, direct=True))
+        mark = lineage.mark_of(lineage.Lineage(1 << loading, bit, 0 if is_clock else bit, direct=True, quoted=role == "price"))
         event, meaning = rows, L.LEVEL
         if role == "price" and _OPEN.search(name):
             event = shared["open"] if "open" in shared else shared.setdefault("open", ticks.openings(rows))

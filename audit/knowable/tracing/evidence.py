@@ -26,6 +26,7 @@ _NOTES = {
     "fill": "gaps are filled here",
     "transform": "applied here",
     "call": "called from here",
+    "append": "added here",
     "branch": "this branch depends on it",
     "predict": "the forecast is made here",
 }
@@ -130,7 +131,7 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
         (decision.place.path, decision.place.cell, decision.place.line),
     }
     chosen = []
-    reads = (step for step in steps.values() if step.does in ("read", "name") and step.number < cause.number)
+    reads = (step for step in steps.values() if step.does in ("read", "name", "append") and step.number < cause.number)
     rows_read = max(reads, default=None)
 
     def importance(step: Step) -> tuple[int, int]:

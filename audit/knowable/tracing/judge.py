@@ -99,10 +99,14 @@ class Judge:
                 seen[decisions] = np.logical_and.reduce([fit.rows.holds(batch.identities[decisions]) for fit in models])
                 model_of[decisions] = models[-1].number
         if batch.step.does == "predict":
-            return ~seen  # what the script does with the rest is judged where it does it
+            is_mostly_seen = np.bincount(batch.call, seen) >= 0.99 * np.bincount(batch.call)
+            return ~seen & ~is_mostly_seen[batch.call]  # what the script does with the rest is judged where it does it
         for _, decisions in groups_of(batch.call << 32 | model_of + 1) if seen.any() else ():
             decisions = decisions[counted[decisions]]
             repeated = decisions[seen[decisions]]
+            if timed and batch.outcomes is not None and len(repeated) < 0.95 * len(decisions):
+                # With a clock a scored row is its outcome, so a model may have read the row that it starts from.
+                repeated = repeated[batch.parts.known[repeated] >= batch.outcomes.event[repeated]]
             if not len(repeated):
                 continue
             fit = self.trace.fits[int(model_of[repeated[0]])]

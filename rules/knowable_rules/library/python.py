@@ -36,6 +36,8 @@ TABLE: Table = {
     **entries("itertools", "accumulate", Call(Does.PREFIX, yields="total")),
     **entries("tqdm", "tqdm tqdm_notebook", Call(Does.ITERATE)),
     **entries("pprint", "pprint", Call(Does.DISPLAY)),
+    **entries("csv", "reader DictReader", Call(Does.LOAD)),
+    **entries("sqlite3", "fetchall", Call(Does.LOAD)),
     **entries("pickle", "dump", Call(Does.SAVE, data=Arg(0, "obj"), target=Arg(1, "file"))),
     **entries("pickle", "load", Call(Does.LOAD, target=Arg(0, "file"))),
     **entries("joblib", "dump", Call(Does.SAVE, data=Arg(0, "value"), target=Arg(1, "filename"))),
