@@ -135,6 +135,16 @@ TWINS = {
         LOAD + WALK % "day - pd.Timedelta(days=<1|2>)",
     ),
     "steps": ("actuals-in-multi-step", SALES + "[schedule]\nsteps = 7", LOAD + RECURSIVE),
+    "steps in a panel": (
+        "actuals-in-multi-step",
+        SHOPS + "[schedule]\nsteps = 3",
+        """
+        df = pd.read_csv('shops.csv', parse_dates=['day']).sort_values(['day', 'shop'])
+        df['x'], df['y'] = df.groupby('shop')['loaves'].shift(<1|2>), df.groupby('shop')['loaves'].shift(-1)
+        train, test = df.dropna()[:300], df.dropna()[360:]
+        print(LinearRegression().fit(train[['x']], train['y']).score(test[['x']], test['y']))
+        """,
+    ),
     "issue": ("actuals-in-multi-step", SALES + "[schedule]\nissue = '0 0 * * MON'", LOAD + RECURSIVE),
     "decisions": (
         "unpublished-value",
@@ -237,11 +247,12 @@ API = "from knowable import Ledger, RollingOrigin, point_in_time_join, training_
 LABELLED = "data = pd.DataFrame({'x': df['flour'], 'y': df['loaves'].shift(-1)}).dropna()\n"
 SLOW_LABELS = SALES + "columns.loaves.lag = '2d'\n[schedule]\nretrain = '0 0 * * MON'"
 RELEASES = "releases = pd.read_csv('wheat_releases.csv', parse_dates=['week', 'out'])\n"
+PLAN = "\n[schedule]\ndecisions = ['plan']"
 EACH_DAY = """
-errors = []
+plans = []
 for day in df.index[40:50]:
-    errors.append(abs(%s - df.loc[day + pd.Timedelta(days=1), 'loaves']))
-print(np.mean(errors))
+    plans.append(%s)
+plan = pd.Series(plans, df.index[40:50])
 """
 
 # The wrong twin misuses the API: the tracer must follow it, not trust it.
@@ -274,18 +285,29 @@ FIXES = {
         "x = ledger.join(df, 'wheat', pd.read_csv('wheat.csv'))['wheat'].shift(<-1|0>)" + SCORE,
     ),
     "as_of with data": (
-        SALES + "columns.loaves.lag = '3d'",
-        EACH_DAY % "ledger.as_of('sales', day + pd.Timedelta(days=<4|0>), df)['loaves'].dropna().iloc[-1]",
+        SALES + "columns.loaves.lag = '3d'" + PLAN,
+        EACH_DAY % "ledger.as_of('sales', day + pd.Timedelta(days=<1|0>), df)['loaves'].dropna().iloc[-1]",
     ),
     "as_of with vintages": (
-        WHEAT,
+        WHEAT + PLAN,
         "wheat = pd.read_csv('wheat.csv', parse_dates=['week'])"
         + EACH_DAY % "ledger.as_of('wheat', day + pd.Timedelta(days=<9|0>), wheat)['wheat'].mean()",
     ),
-    "a backtest on one snapshot": (SALES, "df = ledger.as_of('sales', '2024-04-01', df)\n" + shifted("flour", -1, 0)),
     "as_of from the file": (
-        WHEAT,
+        WHEAT + PLAN,
         EACH_DAY % "ledger.as_of('wheat', day + pd.Timedelta(days=<9|0>))['wheat'].mean()",
+    ),
+    "a forecast from the newest value": (
+        SALES + "lag = '2d'",
+        """
+        days = df.index[40:50]
+        last = [<df.loc[:day]|ledger.as_of('sales', day, df)>['loaves'].iloc[-1] for day in days]
+        print(mean_absolute_error(df['loaves'].shift(-1)[days], last))
+        """,
+    ),
+    "a backtest on one snapshot": (
+        SALES + PLAN,
+        "plan = ledger.as_of('sales', '2024-04-01', df)['flour'].shift(<-1|0>)",
     ),
 }
 

@@ -1,9 +1,10 @@
-"""What the ledger's schedule asks of a run beyond its times: new entities, and enough origins."""
+"""What the ledger's schedule asks of a run beyond its times: runs of steps, new entities and enough origins."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from knowable.findings import Gap
 from knowable.flows import Breach, Cause
@@ -22,6 +23,30 @@ def check(judge: "Judge") -> None:
     if judge.schedule.goal == "new-entities":
         _check_entities(judge)
     _count_origins(judge)
+
+
+def run_starts(trace: Trace, batch: Batch, starts: Ints, counted: NDArray[np.bool_], steps: int) -> Ints:
+    """Each run of `steps` forecasts for one entity starts from its first one's row."""
+    widths = np.array([message.get("width", 1) for message in batch.messages])
+    # A model with an output for each step makes a whole run from one row.
+    order, moved = np.flatnonzero(counted & (widths[batch.call] < steps)), starts.copy()
+    for _, positions in groups_of(_series_of(trace, starts[order], batch.identities[order])):
+        decisions = order[positions]
+        calls, count = batch.call[decisions], np.arange(len(decisions))
+        opens_block = np.r_[True, calls[1:] != calls[:-1]] & (np.bincount(calls)[calls] > 1)
+        block = np.maximum.accumulate(np.where(opens_block, count, 0))  # a call that makes several begins a new run
+        moved[decisions] = starts[decisions[count - (count - block) % steps]]
+    return moved
+
+
+def _series_of(trace: Trace, starts: Ints, identities: Ints) -> Ints:
+    """Whose each forecast is. With no entity declared, rows that share a time are told apart by their order."""
+    entities = _entity_of_each_row(trace)[np.maximum(identities, NO_ENTITY)]
+    if (entities != NO_ENTITY).any():
+        return entities
+    rows, positions = np.unique(np.column_stack([starts, identities]), axis=0, return_inverse=True)
+    ranks: Ints = np.arange(len(rows)) - np.searchsorted(rows[:, 0], rows[:, 0])
+    return ranks[positions.ravel()]
 
 
 def _check_entities(judge: "Judge") -> None:
