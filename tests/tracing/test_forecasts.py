@@ -105,7 +105,7 @@ print(sum(errors) / len(errors))
         + """
 y = df.units.values
 X, target = np.column_stack([np.ones(362), y[:-2], y[1:-1]]), y[2:]
-A, b = X, target  #leaky
+A, b = X[:], target[:]  #leaky
 A, b = X[:280], target[:280]  #clean
 beta = np.linalg.inv(A.T @ A) @ A.T @ b
 print(np.mean((A @ beta - b) ** 2))

@@ -10,7 +10,7 @@ import sys
 from importlib.util import resolve_name
 from typing import Any
 
-from . import arithmetic, calls, claims, containers, decisions, lineage, operators, shadows
+from . import arithmetic, calls, claims, containers, decisions, lineage, operators, shadows, tracebacks
 from . import lanes as L
 from .calls import Call, thread
 from .channel import settings
@@ -18,6 +18,8 @@ from .lineage import SITES
 from .rewrite_expressions import ENTER, FRAME, shadow
 from .shadows import NOT_HANDLED, SCALARS, Entry, Items, fault, is_number, kind_of
 from .streams import Follower, follow, recently_given
+
+_KEEP_MEANING = frozenset(["add", "subtract", "multiply", "divide", "other"])  # when the other operand is a constant
 
 
 class Activation:
@@ -80,6 +82,7 @@ class Activation:
     def recover(self, condition: Any) -> None:
         """An exception was caught, so the operands of whatever it interrupted are dead."""
         self.stack.clear()
+        tracebacks.hide(sys.exc_info()[1])
         self.condition, thread.call = condition, self.caller
         self.args = self.kwargs = None
 
@@ -87,7 +90,9 @@ class Activation:
         try:
             if type(left[0]) in SCALARS and type(right[0]) in SCALARS:
                 a, b = left[1], right[1]
-                place = (a or b) and arithmetic.on_scalars(site, operator, a, b, self.condition)
+                place = a or b
+                if place and ((a and b) or self.condition or operator not in _KEEP_MEANING):
+                    place = arithmetic.on_scalars(site, operator, a, b, self.condition)
             else:
                 place = operators.operate(site, operator, [left, right], result)
         except Exception as error:

@@ -65,9 +65,7 @@ def _of_two(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: Lane
 def _reinterpreted(site: int, operator: str, result: Lanes, meaning: int, against_constant: bool) -> Lanes:
     if operator in ("signal", "equal"):
         step = lineage.step(site, "sign" if against_constant and is_change(meaning) else "signal")
-        mark = result[MARK]
-        mark = _signal(mark, step) if type(mark) is int else L.map_marks(mark, lambda each: _signal(each, step))
-        return (*result[:MEANING], SIGNAL, mark)
+        return L.remarked(L.meaning_as(result, SIGNAL), _signal, step)
     if operator == "magnitude":
         return (*result[:MEANING], SIGNAL if meaning == SIGNAL else LEVEL, L.map_marks(result[MARK], _magnitude))
     return result
@@ -99,14 +97,14 @@ def _product(site: int, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -
     if is_change(x[MEANING]) and (not is_change(y[MEANING]) or x[MEANING] < y[MEANING]):
         a, b, x, y = b, a, y, x
     if is_change(y[MEANING]):
-        if columns.only(x[MARK], "volume") and x[MEANING] != SIGNAL:
+        if x[MEANING] != SIGNAL and columns.only(x[MARK], "volume"):
             return result
         if is_change(x[MEANING]) and x[EVENT] != y[EVENT] and not LINEAGES[x[MARK]].stakes:
             return claims.stake(claims.at(site, "position"), a, b, result)  # compounding keeps the first base
         if not LINEAGES[x[MARK]].direct and (LINEAGES[y[MARK]].stakes or "score" in lineage.step_kinds(x[MARK])):
-            return L.edit(result, meaning=b[MEANING])  # results that are rescaled, or set against the market
+            return L.meaning_as(result, b[MEANING])  # results that are rescaled, or set against the market
         claim = claims.at(site, "position")
-        result = L.remarked(L.edit(result, meaning=b[MEANING]), _without_selections)
+        result = L.remarked(L.meaning_as(result, b[MEANING]), _without_selections)
         return claims.stake(claim, a, b, result)
     if y[MEANING] == SIGNAL:
         a, b, x, y = b, a, y, x
@@ -129,14 +127,14 @@ def _difference(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: 
         earlier, base = (a, x) if x[EVENT] < y[EVENT] else (b, y)
         if base is earlier and "branch" in lineage.step_kinds(base[MARK]) and is_price(base[MARK]):
             # An exit price against an entry price that a branch kept: each is a trade at its own time.
-            return L.edit(result, meaning=SIGNAL)
-        result = (*result[:MEANING], base_of(earlier[EVENT]), result[MARK])
+            return L.meaning_as(result, SIGNAL)
+        result = L.meaning_as(result, base_of(earlier[EVENT]))
     pair = _forecast_and_outcome(a, b, x, y) if operator == "subtract" else None
     if pair is None:
         return result
     claim = claims.at(site, "error")
     claim.add(*pair)
-    return L.remarked(result, lambda mark: _differenced(mark, claim.step))
+    return L.remarked(result, _differenced, claim.step)
 
 
 def _forecast_and_outcome(a: Lanes, b: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes] | None:
@@ -186,9 +184,11 @@ def is_forecast_of(forecast: Lanes, outcome: Lanes) -> bool:
 
 def condition_of(site: int, entry: shadows.Entry) -> Lanes | None:
     value, place = entry
-    read = (
-        shadows.flatten(place) if hasattr(value, "__len__") and not hasattr(value, "dtype") else shadows.summary(entry)
-    )
+    if type(place) is tuple and type(value) in shadows.SCALARS:
+        read: Lanes | None = place
+    else:  # whether a container is empty does not depend on what is in it
+        is_container = hasattr(value, "__len__") and not hasattr(value, "dtype")
+        read = shadows.flatten(place) if is_container else shadows.summary(entry)
     if read is None or (read[KNOWN] == read[L.DUE] == NEVER and "unknown" not in lineage.step_kinds(read[MARK])):
         return None
     return (*read[:MEANING], SIGNAL, _signal(read[MARK], lineage.step(site, "branch")))
@@ -198,10 +198,7 @@ def booked(site: int, result: Lanes, amount: Any, condition: Lanes | None) -> La
     """`cash -= cost` or `equity = equity * gain`: a running total, and under a branch perhaps a trade."""
     if condition is not None and type(amount) is tuple and not is_change(amount[MEANING]) and is_price(amount[MARK]):
         result = claims.stake(claims.at(site, "trade"), condition, amount, result)
-    if not LINEAGES[result[MARK]].stakes:
-        return result
-    step = claims.total(site, "", result[MARK], compounds=True)
-    return result if step is None else L.through(result, step)
+    return L.remarked(result, claims.running_total, site)
 
 
 def accumulated(site: int, lanes: Lanes, yields: str | None, label: str = "a running total") -> Lanes:

@@ -10,15 +10,17 @@ import contextlib
 import inspect
 import sys
 import time
-import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from types import GeneratorType, ModuleType, SimpleNamespace
 from typing import Any, Callable
 
+import numpy as np
+
 from . import lanes as L
 from . import lineage, shadows, streams
 from .channel import settings
+from .quiet import quiet
 from .rewrite_expressions import ENTER, FRAME
 from .shadows import NOT_HANDLED, SCALARS, Entry, Items, kind_of
 from .streams import thread as thread
@@ -41,6 +43,7 @@ _BY_PACKAGE = {
     **dict.fromkeys("builtins math statistics copy collections itertools tqdm".split(), ".builtin_calls"),
 }
 _WHOLLY = {"csv": ".text_rows", "_csv": ".text_rows", "sqlite3": ".text_rows", "polars": ".polars_frames", "torch": ".tensors", "knowable": ".ledger_calls"}
+_WORKERS = ("joblib", "multiprocessing", "concurrent", "threading", "queue")
 _NEUTRAL = ("meta", "display")
 _remembered: dict[int, Entry] = {}
 _specs: dict[str, Any] = {}
@@ -140,12 +143,9 @@ def package_of(thing: Any) -> str:
 @contextlib.contextmanager
 def replaying() -> Any:
     """Run library code for the probe's own ends, unseen and leaving the random stream as it was."""
-    import numpy as np
-
     state, call, thread.call = np.random.get_state(), thread.call, None
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with quiet():
             yield
     finally:
         np.random.set_state(state)
@@ -183,6 +183,8 @@ def prepare(call: Call) -> None:
                 or _BY_PACKAGE.get(call.package, ".array_calls")
             )
             call.handler = _support(module).handler_for(call)
+    if call.handler is None and call.package in _WORKERS:
+        call.handler = _support(".workers").handler_for(call)
     if call.handler is not None and call.handler is not _nothing:
         if call.spec and call.spec.does not in ("iterate", "apply"):
             _record_iterators(call)

@@ -33,20 +33,18 @@ class Claim:
         self.last_sent = (0, 0)  # which of its messages the latest total is about
 
     def add(self, decision: Lanes, outcome: Lanes) -> None:
-        size = max([lane.size for lane in decision + outcome if type(lane) is not int], default=0)
-        if not size:
-            self.add_scalars(decision, outcome)
+        if np.ndarray not in map(type, decision + outcome):
+            self.scalars.append((decision, outcome))
+            # Batches start small, so that a run that is killed early has still reported something.
+            if self.totalled and len(self.scalars) >= (BATCH if self.sent > 2 else 16):
+                self.flush()
             return
+        size = max(np.size(lane) for lane in decision + outcome)
         self.arrays.append((decision, outcome, size))
         self.cells += size
         while self.cells > MOST_CELLS and len(self.arrays) > 1:
             self.cells -= self.arrays.popleft()[2]
             self.overflowed = True
-
-    def add_scalars(self, decision: Lanes, outcome: Lanes) -> None:
-        self.scalars.append((decision, outcome))
-        if self.totalled and len(self.scalars) >= BATCH:
-            self.flush()
 
     def flush(self) -> None:
         if self.overflowed or len(self.scalars) == MOST_SCALARS:
@@ -104,7 +102,7 @@ def staked(mark: int, step: int) -> int:
 
 def stake(claim: Claim, decision: Lanes, outcome: Lanes, result: Lanes) -> Lanes:
     claim.add(decision, outcome)
-    return L.remarked(result, lambda mark: staked(mark, claim.step))
+    return L.remarked(result, staked, claim.step)
 
 
 def is_change(meaning: int) -> bool:
@@ -160,6 +158,12 @@ def total(site: int, label: str, mark: int, compounds: bool, rows: Any = NEVER) 
                 span = None if type(rows) is int else (int(np.min(rows, initial=L.SIGNAL)), L.top(rows))
                 channel.send("total", step=step, claim=number, rows=span, pairs=claim.last_sent if span else None)
     return step if counted else None
+
+
+@lru_cache(maxsize=2**16)
+def running_total(mark: int, site: int) -> int:
+    step = total(site, "", mark, compounds=True)
+    return mark if step is None else lineage.through(mark, step)
 
 
 def flush_all() -> None:

@@ -55,6 +55,10 @@ def rematched(values: Any, old: list[Entry]) -> list[Entry]:
     return [(value, places and (places.popleft() if len(places) > 1 else places[0])) for value, places in found]
 
 
+def _in_order(values: Any, given: list[Entry]) -> list[Entry]:
+    return [(value, entry[1]) for value, entry in zip(values, given)]
+
+
 def built(container: Any, given: list[Entry]) -> Any:
     """Record the entries of a new container; for a dict, its keys and values in turn."""
     if not any(place is not None for _, place in given):
@@ -64,7 +68,9 @@ def built(container: Any, given: list[Entry]) -> Any:
     elif isinstance(container, dict):
         _keep(container, {key[0]: (*value, key[1]) for key, value in zip(given[::2], given[1::2])})
     else:
-        _keep(container, list(given) if len(given) == len(container) else rematched(container, given))
+        # Iterating an array makes new number objects each time, so where the order is the same it decides.
+        in_order = len(given) == len(container) and isinstance(container, SEQUENCES)
+        _keep(container, _in_order(container, given) if in_order else rematched(container, given))
     return None
 
 
@@ -130,7 +136,7 @@ def extended(site: int, values: Any, added: Entry) -> None:
     record = _record(values)
     if record is not None or any(place is not None for _, place in new):
         old = record or [(value, None) for value in list(values)[: len(values) - len(new)]]
-        old += new
+        old += _in_order([values[n] for n in range(-len(new), 0)], new) if type(values) is list else new
         del old[: max(0, len(old) - len(values))]
         _keep(values, old)
 

@@ -8,7 +8,7 @@ freely and never changed in place, except by `written`, which first proves that 
 from __future__ import annotations
 
 import sys
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, Callable, Dict, Iterable, Optional, Sequence, Tuple
 
 import numpy as np
@@ -115,15 +115,24 @@ def join_marks(a: Any, b: Any) -> Any:
     return map_marks((a << 32) | b, lambda pair: lineage.join(pair >> 32, pair & 0xFFFFFFFF))
 
 
-def remarked(lanes: Lanes, change: Callable[[int], int]) -> Lanes:
-    return (*lanes[:MARK], map_marks(lanes[MARK], change))
+def remarked(lanes: Lanes, change: Callable[..., int], *arguments: Any) -> Lanes:
+    """The same cells, with `change(mark, *arguments)` as their marks."""
+    a, b, c, d, e, f, mark = lanes
+    if type(mark) is int:
+        return a, b, c, d, e, f, change(mark, *arguments)
+    return a, b, c, d, e, f, map_marks(mark, lambda each: change(each, *arguments))
 
 
 def through(lanes: Lanes, step: int) -> Lanes:
-    mark = lanes[MARK]
+    a, b, c, d, e, f, mark = lanes
     if type(mark) is int:
-        return (*lanes[:MARK], lineage.through(mark, step))
-    return remarked(lanes, lambda each: lineage.through(each, step))
+        return a, b, c, d, e, f, lineage.through(mark, step)
+    return remarked(lanes, lineage.through, step)
+
+
+def meaning_as(lanes: Lanes, meaning: Any) -> Lanes:
+    a, b, c, d, e, _, mark = lanes
+    return a, b, c, d, e, meaning, mark
 
 
 def combine_scalars(a: Lanes, b: Lanes) -> Lanes:
@@ -147,6 +156,7 @@ def combine_scalars(a: Lanes, b: Lanes) -> Lanes:
     )
 
 
+@lru_cache(maxsize=2**16)
 def _join_stale(newer: int, older: int) -> int:
     return lineage.join(newer, lineage.stale(older))
 

@@ -84,7 +84,7 @@ def _load(call: Call, frame: Any) -> tuple[Lanes, list[Lanes]]:
 
     table = sources.Loaded(frame.columns, [], len(frame), lambda number: frame[:, number].to_numpy(), factorize, keep)
     path = import_module("knowable.ledger.tables").file_behind(frame)
-    sources._register(call.site, table, {"path": str(path), "call": f"knowable.{call.name}"}, generated=False)
+    sources.register(call.site, table, {"path": str(path), "call": f"knowable.{call.name}"}, generated=False)
     return _read_by_the_api.find(frame) or (BLANK, [BLANK] * frame.width)
 
 

@@ -253,10 +253,11 @@ def taint(entry: Entry, condition: Lanes) -> Any:
     value, place = entry
     if type(place) is Items:
         return Items(taint(item, condition) for item in zip(value, place))
+    row, identity, _, known, due, _, mark = condition
     if type(place) is tuple:
-        return L.combine_scalars(place, (condition[0], L.NEVER, L.NEVER, *condition[3:5], L.NEVER, condition[6]))
+        return L.combine_scalars(place, (row, L.NEVER, L.NEVER, known, due, L.NEVER, mark))
     if place is None:
-        return (*condition[:2], L.NEVER, *condition[3:5], L.SIGNAL, condition[6])
+        return row, identity, L.NEVER, known, due, L.SIGNAL, mark
     return place
 
 

@@ -10,6 +10,7 @@ from knowable.probe import ticks
 from knowable.probe.columns import in_order
 from knowable.probe.lanes import LEVEL, SIGNAL
 from knowable.probe.ticks import FIRST_DATE, NEVER, TAG
+from knowable.tracing import schedule_checks
 from knowable.tracing.batches import Batch, Cells, batches_of, groups_of, results_among
 from knowable.tracing.blame import Blame, Culprit
 from knowable.tracing.origins import NO_LIMIT, Limits, Origins
@@ -41,6 +42,7 @@ class Judge:
             self._judge(batch)
         if not any(counted.any() and batch.outcomes is not None for batch, counted in self.judged.items()):
             self._only_in_sample()
+        schedule_checks.check(self)
 
     def is_timed(self, batch: Batch) -> bool:
         columns = 0

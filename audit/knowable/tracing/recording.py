@@ -122,6 +122,7 @@ class Trace:
     fits: dict[int, Fit] = field(default_factory=dict)
     decisions: list[Message] = field(default_factory=list)
     pairs: list[Message] = field(default_factory=list)
+    saves: list[Message] = field(default_factory=list)
     totals: dict[int, list[Message]] = field(default_factory=dict)  # each time that a claim was totalled
     gaps: list[Gap] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
@@ -156,6 +157,8 @@ class Trace:
                 self.decisions.append(message)
             case "pairs":
                 self.pairs.append(message)
+            case "saved":
+                self.saves.append(message)
             case "total":
                 self.totals.setdefault(message["claim"], []).append(message)
             case "ordered":

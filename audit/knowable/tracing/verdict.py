@@ -4,6 +4,7 @@ import numpy as np
 
 from knowable.findings import Coverage, Gap, Result
 from knowable.rule import findings_from
+from knowable.tracing import saved
 from knowable.tracing.batches import Batch
 from knowable.tracing.evidence import flow_of
 from knowable.tracing.judge import Judge
@@ -17,7 +18,7 @@ NOTHING_TO_CHECK = (
 
 def result_of(trace: Trace) -> Result:
     judge = Judge(trace)
-    flows = [flow_of(judge, violations) for violations in judge.by_cause()]
+    flows = [flow_of(judge, violations) for violations in judge.by_cause()] + saved.check(judge)
     problems = [*filter(None, [trace.failure]), *trace.ledger.near_misses(trace.sources)]
     return Result(findings_from(flows, trace.config), coverage=coverage_of(judge), failure="; ".join(problems) or None)
 
