@@ -132,7 +132,9 @@ def is_users(function: Any) -> bool:
     code = getattr(getattr(function, "__func__", function), "__code__", None)
     if code is not None:
         return ENTER in getattr(code, "co_names", ())
-    return isinstance(function, type) and FRAME in getattr(sys.modules.get(function.__module__), "__dict__", ())
+    if not isinstance(function, type) or function.__module__ == "builtins":
+        return False
+    return FRAME in getattr(sys.modules.get(function.__module__), "__dict__", ())
 
 
 def package_of(thing: Any) -> str:

@@ -108,16 +108,25 @@ class Blame:
 
     def direct(self, cell: Reading, limit: Limits, trail: int, reader: Fit | None, explained: bool) -> list[Culprit]:
         """The causes among the shifts, windows, fills and joins that the cell itself went through."""
-        is_ahead = cell.event > limit.assumed and (cell.known > limit.assumed or cell.due > limit.declared)
-        is_late = not explained and limit.passed_by(cell.known, cell.due)
-        if not is_ahead and not is_late:
-            return []
-        suspects = [step for step in self.steps(cell.mark) if step.cause and (is_ahead or cell.known > limit.assumed)]
+        if explained:  # a fit that is late hides when the cell's own values arrived
+            cell = cell._replace(known=min(cell.known, cell.event), due=self._own_due(cell))
+        record = late_record(self.trace, cell) if cell.due > limit.declared else None
+        is_ahead = cell.known > limit.assumed or (record is not None and record.event > limit.assumed)
+        suspects = [step for step in self.steps(cell.mark) if step.cause] if is_ahead else []
         if suspects:
             return [Culprit(step.cause, step, step.label, cell, trail, reader) for step in suspects if step.cause]
-        if cell.due > limit.declared and (not explained or cell.known <= limit.assumed):
+        if cell.due > limit.declared:
             return [self.unpublished(cell, trail, reader)]
-        return [] if reader is None else [self.unexplained(cell, self.trace.steps[reader.step], trail)]
+        return [self.unexplained(cell, self.trace.steps[reader.step], trail)] if is_ahead and reader else []
+
+    def _own_due(self, cell: Reading) -> int:
+        """When the declared columns that a cell read at its latest event time became available."""
+        fresh, found = self.trace.marks[cell.mark].fresh, NEVER
+        for source, rule, due in self.trace.declared:
+            if due is not None and source.times is not None and fresh & source.bits_of(rule.columns):
+                same_time = due[source.times == cell.event]
+                found = max(found, int(same_time.min())) if len(same_time) else found
+        return min(found, cell.due)
 
     def unpublished(self, cell: Reading, trail: int, reader: Fit | None) -> Culprit:
         record = late_record(self.trace, cell)
@@ -172,6 +181,11 @@ class LateRecord(NamedTuple):
     column: str
     row: int
 
+    @property
+    def event(self) -> int:
+        times = self.declared.source.times
+        return NEVER if times is None else int(times[self.row])
+
 
 def late_record(trace: Trace, cell: Reading) -> LateRecord | None:
     """The source cell whose declared availability a reading carries."""
@@ -179,9 +193,6 @@ def late_record(trace: Trace, cell: Reading) -> LateRecord | None:
     for declared in trace.declared[cell.due & ticks.TAG :: ticks.TAG + 1]:
         rows = () if declared.due is None else (declared.due == cell.due).nonzero()[0]
         if len(rows):
-            source = declared.source
-            used = (
-                name for name in declared.rule.columns if read >> (source.first_column + source.columns.index(name)) & 1
-            )
+            used = (name for name in declared.rule.columns if read & declared.source.bits_of([name]))
             return LateRecord(declared, next(used, declared.rule.columns[0]), int(rows[-1]))
     return None

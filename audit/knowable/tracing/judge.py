@@ -176,9 +176,7 @@ class Judge:
         own = self.origins.of_rows(starts, issued=False)
         is_first_hand = batch.step.does == "predict" or not any(self.blame.steps(m, "predict") for m in batch.marks)
         if self.schedule.steps and is_first_hand and batch.noun == "forecasts":
-            order = np.flatnonzero(counted)
-            starts = starts.copy()
-            starts[order] = starts[order[np.arange(len(order)) // self.schedule.steps * self.schedule.steps]]
+            starts = schedule_checks.run_starts(self.trace, batch, starts, counted, self.schedule.steps)
         limits = self.limits[batch] = self.origins.of_rows(starts)
         if batch.step.does == "predict" and self.schedule.horizon and self._is_scored(batch):
             return  # its origins come from its outcomes

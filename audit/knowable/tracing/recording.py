@@ -1,5 +1,6 @@
 """What a run recorded: its sources, the lineage of its cells, its fits and its decisions. No values, and no verdict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,6 +44,10 @@ class Source:
     first_row: int = 0
     first_column: int = 0
     is_clock: bool = False  # whether its rows are known to be in time, and not merely dated or numbered
+
+    def bits_of(self, names: Iterable[str]) -> int:
+        """These columns, as lineages name them."""
+        return sum(1 << self.first_column + self.columns.index(name) for name in set(names))
 
     @property
     def name(self) -> str:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from knowable.findings import Coverage, Gap, Result
-from knowable.rule import findings_from
+from knowable.rule import claimed, one_per_cause
+from knowable.sources import Project
+from knowable.suppressions import Suppressions
 from knowable.tracing import saved
 from knowable.tracing.batches import Batch
 from knowable.tracing.evidence import flow_of
@@ -20,7 +22,10 @@ def result_of(trace: Trace) -> Result:
     judge = Judge(trace)
     flows = [flow_of(judge, violations) for violations in judge.by_cause()] + saved.check(judge)
     problems = [*filter(None, [trace.failure]), *trace.ledger.near_misses(trace.sources)]
-    return Result(findings_from(flows, trace.config), coverage=coverage_of(judge), failure="; ".join(problems) or None)
+    project = Project()
+    found = one_per_cause(claimed(flows, trace.config, project)) if flows else []
+    kept = Suppressions(project).filter(found)
+    return Result(kept, (), coverage_of(judge), "; ".join(problems) or None, suppressed=len(found) - len(kept))
 
 
 def coverage_of(judge: Judge) -> Coverage:
