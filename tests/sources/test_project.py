@@ -71,6 +71,7 @@ def test_nothing_outside_a_root_is_read(tmp_path):
     write_files(tmp_path, {"secret.py": "x = 1", "knowable.toml": "nonsense = 1", "root/a.py": "sys.path"})
     (tmp_path / "root/link.py").symlink_to(tmp_path / "secret.py")
     project = Project(tmp_path / "root")
+    assert [source.unreadable for source in project.discover(["."])] == [False, True]
     script = project.source("a.py")
     assert project.config_for(script).file is None
     assert project.module("secret", script, 2) is project.module("secret", script) is None

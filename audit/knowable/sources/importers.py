@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from knowable.sources.project import Project
 from knowable.sources.source import Source
 
-_IMPORT = r"(?:import|from|run)\b(?:[^\n\\(]++|\\\n|\([^)]*+)*+"
+# Apart, each starts with a literal, which is far quicker to search for.
+_IMPORT_CLAUSES = (r"import\b(?:[^\n\\(]++|\\\n|\([^)]*+)*+", r"from[ \t]+[\w.]+", r"run .*\.py")
 _SAVING = r"\.(?:to_(?:csv|parquet|pickle|feather|hdf|excel|json)|save\w*|dump|write_\w+|sink_\w+)\(.*"
 _LOADING = r"\.(?:read_\w+|load\w*|scan_\w+)\(.*"
 _FILE_NAME = r"""['"/\\]([^'"/\\\n]+\.(?:csv|tsv|parquet|pq|pkl|pickle|joblib|feather|h5|npy|npz|xlsx|json|gz))['"]"""
@@ -20,6 +21,7 @@ def users_of(modules: Iterable[Source], project: Project) -> list[Source]:
     usable = (source for source in frontier if _import_name(source) or _saved_files(source))
     one_per_project = {project.extent(source): source for source in usable}.values()
     remaining = [other for one in one_per_project for other in project.neighbours(one) if other not in given]
+    words = {source: _words_imported(source) for source in remaining}
     users: dict[Source, None] = {}
     while remaining and frontier:
         wanted = set(frontier)
@@ -28,7 +30,7 @@ def users_of(modules: Iterable[Source], project: Project) -> list[Source]:
         frontier = [
             source
             for source in remaining
-            if _reads(source, files) or (_may_import(source, names) and wanted.intersection(imports(source, project)))
+            if _reads(source, files) or (words[source] & names and wanted.intersection(imports(source, project)))
         ]
         users.update(dict.fromkeys(frontier))
         remaining = [source for source in remaining if source not in users]
@@ -52,13 +54,11 @@ def _import_name(source: Source) -> str:
     return name if name.isidentifier() and not source.is_notebook else ""
 
 
-def _may_import(source: Source, names: set[str]) -> bool:
-    """Parsing is the cost, so only a file that has one of the names in an import is parsed."""
-    text = source.text
-    if source.file.parent.name in names and "from ." in text:
-        return True
-    present = [name for name in names if name in text]
-    return bool(present) and any(name in line for line in re.findall(_IMPORT, text) for name in present)
+def _words_imported(source: Source) -> set[str]:
+    """Parsing is the cost, so a file is parsed only if a wanted name is among these."""
+    clauses = " ".join(clause for pattern in _IMPORT_CLAUSES for clause in re.findall(pattern, source.text))
+    words = set(re.findall(r"\w+", clauses))
+    return words | {source.file.parent.name} if "from ." in clauses else words
 
 
 def _saved_files(source: Source) -> set[str]:

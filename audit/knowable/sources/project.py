@@ -37,9 +37,9 @@ class Project:
             self._spellings[path] = self._source(self.absolute(path))
         return self._spellings[path]
 
-    def _source(self, file: Path) -> Source:
+    def _source(self, file: Path, inside: bool = False) -> Source:
         if file not in self._sources:
-            refusal = None if is_within(file, self.boundary) else "it links to a file outside the project"
+            refusal = None if inside or is_within(file, self.boundary) else "it links to a file outside the project"
             self._sources[file] = Source(file, shown_path(file, self.base), refusal)
         return self._sources[file]
 
@@ -117,7 +117,10 @@ class Project:
 
     def _under(self, extent: Extent) -> list[Source]:
         if extent not in self._walks:
-            self._walks[extent] = [self._source(file) for file in walk(extent, self.config_in, self.boundary)]
+            # The walk follows no link to a folder, so from inside the boundary only a link to a file can leave it.
+            inside = is_within(extent.top, self.boundary)
+            files = walk(extent, self.config_in, self.boundary)
+            self._walks[extent] = [self._source(file, inside and not os.path.islink(file)) for file in files]
         return self._walks[extent]
 
     def _find_module(self, parts: list[str], importer: Source, level: int) -> Source | None:
