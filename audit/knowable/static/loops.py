@@ -51,7 +51,7 @@ def element(iterable: Value, steps: Linear) -> Value:
         return Items(
             [Data(), data.on(rows.moment() if data.view.key is Role.TIME else rows.take(Step(Kind.GROUP, steps)))]
         )
-    if rows is None:
+    if rows is None or rows.single:  # the items of one row all belong to that row
         return data.copy()
     made = data.on(rows.at(steps))
     made.labelled = False
@@ -70,7 +70,7 @@ def length(iterable: Value) -> Linear | None:
     if isinstance(iterable, Items) and not iterable.stream:
         return Linear(len(iterable.items)) if iterable.exact else None
     rows = as_data(iterable).rows if isinstance(iterable, Data | Items) else None
-    return rows.size if rows else None
+    return rows.size if rows and not rows.single else None
 
 
 def iterate(run: Run, iterable: Value, body: Callable[[Value], bool], most: int = MOST_UNROLLED) -> None:

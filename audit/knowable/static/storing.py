@@ -41,7 +41,8 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
             items.exact = False
         return
     rows = data.rows
-    if not rows.single and rows.positional and rows.loops.isdisjoint(run.strides) and rows.size.nominal():
+    slides = rows.positional and run.loops[-1] in rows.start.steps() and rows.loops.isdisjoint(run.strides)
+    if slides and (rows.size.nominal() or 0) > 1:
         rows.mark_timed()  # sliding windows
     before = len(items.items) - items.late
     stream = unrolled(run, _item_of(run, data), Linear(before))
