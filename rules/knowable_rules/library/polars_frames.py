@@ -8,7 +8,11 @@ STEPS = Arg(0, "n", 1)
 CENTRED = Arg(None, "center", False)
 
 TABLE: Table = {
-    **entries("polars", "DataFrame LazyFrame Series from_pandas from_numpy from_dict from_dicts from_records collect_all", Call(Does.COPY)),
+    **entries(
+        "polars",
+        "DataFrame LazyFrame Series from_pandas from_numpy from_dict from_dicts from_records collect_all",
+        Call(Does.COPY),
+    ),
     **entries(
         "polars",
         "read_csv scan_csv read_parquet scan_parquet read_ipc scan_ipc read_json read_ndjson scan_ndjson read_excel",
@@ -17,8 +21,12 @@ TABLE: Table = {
     **entries("polars", "read_database read_database_uri", Call(Does.LOAD, target=Arg(0, "query"))),
     **entries("polars", "col all exclude nth", Call(Does.SELECT)),
     **entries("polars", "lit when date datetime duration from_epoch", Call(Does.ROW_WISE)),
-    **entries("polars", "sum_horizontal mean_horizontal min_horizontal max_horizontal all_horizontal any_horizontal coalesce struct "
- "concat_list concat_str format", Call(Does.MIX_COLUMNS)),
+    **entries(
+        "polars",
+        "sum_horizontal mean_horizontal min_horizontal max_horizontal all_horizontal any_horizontal coalesce struct "
+        "concat_list concat_str format",
+        Call(Does.MIX_COLUMNS),
+    ),
     **entries("polars", "sum mean", Call(Does.REDUCE, yields="total")),
     **entries("polars", "std var median min max quantile corr cov", Call(Does.REDUCE)),
     **entries("polars", "rolling_corr rolling_cov", Call(Does.WINDOW, amount=Arg(None, "window_size"))),
@@ -31,12 +39,16 @@ TABLE: Table = {
         "set_sorted with_row_index cache unnest shrink_to_fit",
         Call(Does.COPY),
     ),
-    **entries(FRAME, "with_columns with_columns_seq select select_seq hstack insert_column replace_column", Call(Does.ROW_WISE)),
+    **entries(
+        FRAME,
+        "with_columns with_columns_seq select select_seq hstack insert_column replace_column",
+        Call(Does.ROW_WISE),
+    ),
     **entries(FRAME, "sum_horizontal mean_horizontal min_horizontal max_horizontal", Call(Does.MIX_COLUMNS)),
     **entries(
         FRAME,
         "filter head tail limit slice drop drop_nulls drop_nans sort reverse unique get_column row gather_every "
-"gather remove top_k bottom_k first last",
+        "gather remove top_k bottom_k first last",
         Call(Does.SELECT),
     ),
     **entries(FRAME, "sample", Call(Does.SELECT, shuffle=Arg(None, None, True))),
@@ -50,11 +62,19 @@ TABLE: Table = {
     **entries(FRAME, "iter_rows rows iter_columns get_columns iter_slices", Call(Does.ITERATE)),
     **entries(FRAME, "to_dummies", Call(Does.CATEGORIES)),
     **entries(FRAME, "describe corr", Call(Does.REDUCE)),
-    **entries(FRAME, "collect_schema explain estimated_size is_empty null_count n_unique get_column_index", Call(Does.META)),
+    **entries(
+        FRAME, "collect_schema explain estimated_size is_empty null_count n_unique get_column_index", Call(Does.META)
+    ),
     **entries(FRAME, "glimpse show", Call(Does.DISPLAY)),
-    **entries(FRAME, "write_csv write_parquet write_ipc write_json write_ndjson", Call(Does.SAVE, target=Arg(0, "file"))),
+    **entries(
+        FRAME, "write_csv write_parquet write_ipc write_json write_ndjson", Call(Does.SAVE, target=Arg(0, "file"))
+    ),
     **entries(FRAME, "sink_csv sink_parquet sink_ipc", Call(Does.SAVE, target=Arg(0, "path"))),
-    **entries(EXPR, "alias cast clone rename to_numpy to_list to_pandas to_frame to_torch item rechunk set_sorted to_physical", Call(Does.COPY)),
+    **entries(
+        EXPR,
+        "alias cast clone rename to_numpy to_list to_pandas to_frame to_torch item rechunk set_sorted to_physical",
+        Call(Does.COPY),
+    ),
     **entries(
         EXPR,
         "add sub mul truediv floordiv mod neg log log1p log10 exp sqrt tanh sin cos round floor ceil clip "
@@ -62,16 +82,23 @@ TABLE: Table = {
         Call(Does.ROW_WISE),
     ),
     **entries(EXPR, "abs pow", Call(Does.ROW_WISE, yields="magnitude")),
-    **entries(EXPR, "sign gt ge lt le eq ne is_between is_in and_ or_ not_ xor eq_missing ne_missing cut", Call(Does.ROW_WISE, yields="signal")),
-    **entries(EXPR, "filter head tail slice drop_nulls drop_nans gather reverse first last "
- "limit gather_every get sort sort_by", Call(Does.SELECT)),
+    **entries(
+        EXPR,
+        "sign gt ge lt le eq ne is_between is_in and_ or_ not_ xor eq_missing ne_missing cut",
+        Call(Does.ROW_WISE, yields="signal"),
+    ),
+    **entries(
+        EXPR,
+        "filter head tail slice drop_nulls drop_nans gather reverse first last limit gather_every get sort sort_by",
+        Call(Does.SELECT),
+    ),
     **entries(EXPR, "sample shuffle", Call(Does.SELECT, shuffle=Arg(None, None, True))),
     **entries(EXPR, "append extend", Call(Does.CONCAT)),
     **entries(EXPR, "diff pct_change", Call(Does.SHIFT, amount=STEPS, yields="change")),
     **entries(
         EXPR,
         "rolling_mean rolling_sum rolling_std rolling_var rolling_min rolling_max rolling_median rolling_skew "
-"rolling_kurtosis rolling_rank",
+        "rolling_kurtosis rolling_rank",
         Call(Does.WINDOW, amount=Arg(0, "window_size"), centred=CENTRED),
     ),
     **entries(EXPR, "rolling_quantile", Call(Does.WINDOW, amount=Arg(2, "window_size", 2), centred=CENTRED)),

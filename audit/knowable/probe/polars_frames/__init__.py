@@ -1,8 +1,5 @@
 """polars, eager and lazy. Imported only once the script itself has shown a polars object."""
 
-
-
-
 from .kinds import kind_for
 from .methods import handler_for
 

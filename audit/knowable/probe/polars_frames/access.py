@@ -12,15 +12,16 @@ from .. import lineage, shadows
 from ..calls import Call
 from ..lanes import BLANK, Lanes
 from ..shadows import Entry, Items
-from . import steps
 from .converting import row_place
-from .table import Table, as_mask, as_positions, has_shadow, keep, located, store, stored_columns, table_of
+from .table import Table, has_shadow, keep, located, store, stored_columns, table_of
 
 
 def _picks_columns(key: Any) -> bool:
     if isinstance(key, slice):
         return isinstance(key.start, str) or isinstance(key.stop, str)
-    return isinstance(key, str) or (bool(shadows.shape_of(key)) and len(key) > 0 and isinstance(key[0], (str, bool, np.bool_)))
+    return isinstance(key, str) or (
+        bool(shadows.shape_of(key)) and len(key) > 0 and isinstance(key[0], (str, bool, np.bool_))
+    )
 
 
 def _split(value: Any, key: Entry) -> tuple[Entry, Entry]:
@@ -68,7 +69,9 @@ def item(site: int, owner: Entry, key: Entry, result: Any) -> Any:
     names = [result.name] if isinstance(result, pl.Series) else result.columns
     table = table.holding({name: table.columns[name] for name in names}).influenced(shadows.summary(columns) or BLANK)
     if not isinstance(rows[0], slice) or rows[0] != slice(None):
-        table = table.take(_positions(rows[0], len(value))).through(lineage.step(site, "read")).influenced(_chooser(rows))
+        table = (
+            table.take(_positions(rows[0], len(value))).through(lineage.step(site, "read")).influenced(_chooser(rows))
+        )
     elif isinstance(result, pl.DataFrame):
         table = table.through(lineage.step(site, "columns"))
     return keep(result, table)
@@ -96,7 +99,9 @@ def by_method(call: Call) -> Any:
     """`item`, `row`, `get_column` and `to_series`."""
     (value, place), result = call.receiver, call.result
     if call.name in ("get_column", "to_series"):
-        return item(call.site, call.receiver, (result.name, shadows.merge(map(shadows.summary, call.arguments))), result)
+        return item(
+            call.site, call.receiver, (result.name, shadows.merge(map(shadows.summary, call.arguments))), result
+        )
     position = call.entry(0, "row" if call.name == "item" and isinstance(value, pl.DataFrame) else "index")
     if call.name == "row":
         predicate = call.value(None, "by_predicate")

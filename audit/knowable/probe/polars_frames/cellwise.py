@@ -134,7 +134,11 @@ _FOLLOWERS: dict[str, Any] = {
     "reduce": summaries.reduce,
     "whole": summaries.whole,
 }
-_BY_NAME: dict[str, Any] = {"peak_max": sequences.neighbours, "peak_min": sequences.neighbours, "n_unique": summaries.reduce}
+_BY_NAME: dict[str, Any] = {
+    "peak_max": sequences.neighbours,
+    "peak_min": sequences.neighbours,
+    "n_unique": summaries.reduce,
+}
 
 
 def follow(context: Context) -> Followed:

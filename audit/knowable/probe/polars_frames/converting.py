@@ -10,6 +10,7 @@ import polars as pl
 from .. import arithmetic, arrays, containers, shadows, sources, streams, ticks
 from .. import lanes as L
 from ..calls import Call
+from ..channel import settings
 from ..lanes import BLANK, ROW, Lanes
 from ..shadows import Entry, Items
 from .layouts import is_calendar
@@ -17,16 +18,21 @@ from .table import Table, as_frame, is_blank, is_traced, keep, names_in, rows_of
 
 
 def times_in(values: Any) -> Any:
-    """A column's dates as numpy's: by the wall clock for whole days, else in UTC."""
+    """A column's dates as numpy's: by the wall clock for whole days, else in the ledger's zone or UTC."""
     if getattr(values.dtype, "time_zone", None):
         wall = values.dt.replace_time_zone(None).to_numpy()
         if ticks.period_of(wall) >= ticks.DAY:
             return wall
+        values = values.dt.convert_time_zone(settings.get("zone") or "UTC").dt.replace_time_zone(None)
     return values.to_numpy()
 
 
 def _factorize(values: Any) -> tuple[Any, list[Any]]:
-    text = values if values.dtype == pl.String else pl.Series([None if x is None else str(x) for x in values], dtype=pl.String)
+    text = (
+        values
+        if values.dtype == pl.String
+        else pl.Series([None if x is None else str(x) for x in values], dtype=pl.String)
+    )
     distinct = text.drop_nulls().unique(maintain_order=True)
     return text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
 
@@ -123,7 +129,9 @@ def row_place(row: Any, cells: Any) -> Any:
     places = [shadows.attach(value, cell) for value, cell in zip(row.values() if isinstance(row, dict) else row, cells)]
     if isinstance(row, dict):
         pairs = zip(row.items(), places)
-        return containers.built(row, [entry for (key, value), place in pairs for entry in ((key, None), (value, place))])
+        return containers.built(
+            row, [entry for (key, value), place in pairs for entry in ((key, None), (value, place))]
+        )
     return Items(places)
 
 

@@ -235,7 +235,9 @@ class Scope:
         tree = operand.tree
         if tree is None:
             found = (cells for each in operand.spread() for cells in self.named(each))
-            return L.combine_all(cells.lanes if cells.layout is self.layout else L.latest(cells.lanes) for cells in found)
+            return L.combine_all(
+                cells.lanes if cells.layout is self.layout else L.latest(cells.lanes) for cells in found
+            )
         given = tree.operands[:1] if tree.name in ("alias", "lit") else tree.operands
         read = [*map(self.read_by, given), operand.lanes, *(recorder.read() for recorder in tree.recorders)]
         return L.combine_all(read)

@@ -7,15 +7,26 @@ from typing import Any, Callable
 import numpy as np
 import polars as pl
 
-from .. import arithmetic, columns, shadows
+from .. import arithmetic, columns
 from .. import lanes as L
-from ..lanes import BLANK, KNOWN, MARK, ROW, Lanes
+from ..lanes import BLANK, MARK, ROW, Lanes
 from . import joins, summaries
 from .expressions import Scope, method_spec, yields_of
-from .layouts import Layout, is_calendar, telling
+from .layouts import Layout, telling
 from .operations import Operand, Operation, constant, trees
 from .steps import declare, outputs
-from .table import NUMBER, Table, Unfollowed, as_positions, has_shadow, inverse_of, is_traced, keep, located, lost, table_of
+from .table import (
+    NUMBER,
+    Table,
+    Unfollowed,
+    as_positions,
+    inverse_of,
+    is_traced,
+    keep,
+    located,
+    lost,
+    table_of,
+)
 
 
 class Grouping:
@@ -98,7 +109,9 @@ def _of_groups(operation: Operation, grouping: Grouping) -> Table:
     scope.hidden = list(grouping.keys)
     rows, found = _aggregated(operation, scope, {name: key.lanes for name, key in grouping.keys.items()})
     order = located(data.select(scope.hidden), grouping.key_values()[layout.ends(last=False)])
-    return Table(rows, {name: found[name] for name in data.columns}, layout.count, lambda: None).take(order, lambda: data)
+    return Table(rows, {name: found[name] for name in data.columns}, layout.count, lambda: None).take(
+        order, lambda: data
+    )
 
 
 def _of_windows(operation: Operation, grouping: Grouping) -> Table:
@@ -127,7 +140,9 @@ def _of_windows(operation: Operation, grouping: Grouping) -> Table:
         rows, found = L.take(table.rows, own), {name: L.take(lanes, own) for name, lanes in keys.items()}
         stamps = clock.values().to_physical().to_numpy()
         ahead = bool(((stamps[order[last]] > stamps[own]) & (last >= 0)).any())
-        found.update(_overlapping(operation, grouping, names, ahead, lambda x: L.windowed(L.take(x, order), first, last)))
+        found.update(
+            _overlapping(operation, grouping, names, ahead, lambda x: L.windowed(L.take(x, order), first, last))
+        )
     return Table(rows, {name: found.get(name, found[time]) for name in data.columns}, len(data), lambda: data)
 
 

@@ -58,7 +58,9 @@ def end_to_end(pieces: list[Table], compute: Callable[[], Any], by_name: bool = 
 
 def _side_by_side(pieces: list[Table], compute: Callable[[], Any]) -> Table:
     positions = np.arange(max(piece.length for piece in pieces))
-    pieces = [x if x.length == len(positions) else x.take(np.where(positions < x.length, positions, -1)) for x in pieces]
+    pieces = [
+        x if x.length == len(positions) else x.take(np.where(positions < x.length, positions, -1)) for x in pieces
+    ]
     rows = next((piece.rows for piece in pieces if not is_blank(piece.rows[ROW])), BLANK)
     return Table(rows, {name: x for piece in pieces for name, x in piece.columns.items()}, len(positions), compute)
 
@@ -138,7 +140,10 @@ def unpivot(operation: Operation, table: Table) -> Table:
     else:
         index, on = _names(table, operation.get(None, "index")), _names(table, operation.get(0, "on"))
     on = on or [name for name in table.columns if name not in index]
-    variable, value = operation.value(None, "variable_name") or "variable", operation.value(None, "value_name") or "value"
+    variable, value = (
+        operation.value(None, "variable_name") or "variable",
+        operation.value(None, "value_name") or "value",
+    )
     kept = {name: table.columns[name] for name in index}
     pieces = [table.holding({**kept, variable: BLANK, value: table.columns[name]}) for name in on]
     result = end_to_end(pieces, partial(operation.on, table.data))
@@ -147,7 +152,9 @@ def unpivot(operation: Operation, table: Table) -> Table:
 
 
 def pivot(operation: Operation, table: Table) -> Table:
-    on, index, values = (_names(table, operation.get(n, name)) for n, name in [(0, "on"), (None, "index"), (None, "values")])
+    on, index, values = (
+        _names(table, operation.get(n, name)) for n, name in [(0, "on"), (None, "index"), (None, "values")]
+    )
     index = index or [name for name in table.columns if name not in on + values]
     values = values or [name for name in table.columns if name not in on + index]
     lines = Layout(table.rows, table.length, codes_of(table.data.select(index)))
@@ -177,7 +184,9 @@ def pivot(operation: Operation, table: Table) -> Table:
 
 def transpose(operation: Operation, table: Table) -> Table:
     result, header = operation.result, operation.value(None, "column_names")
-    cells = table.holding({name: x for name, x in table.columns.items() if not isinstance(header, str) or name != header})
+    cells = table.holding(
+        {name: x for name, x in table.columns.items() if not isinstance(header, str) or name != header}
+    )
     found = columns_from(L.moved(cells.as_array(), np.transpose), (len(result), table.length))
     found = [BLANK] * (result.width - len(found)) + found
     return Table(BLANK, dict(zip(result.columns, found)), len(result), lambda: result)

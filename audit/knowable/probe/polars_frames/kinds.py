@@ -6,8 +6,8 @@ from typing import Any, Callable
 
 import polars as pl
 
-from .. import arithmetic, shadows, sources
 from .. import lanes as L
+from .. import shadows, sources
 from ..calls import Call
 from ..lanes import BLANK, Lanes
 from ..shadows import NOT_HANDLED, Entry, Kind
@@ -79,7 +79,10 @@ class Eager(Kind):
             return None
         if any(len(shadows.shape_of(each.value)) > 1 and each.plan is None for each in given):
             return NOT_HANDLED
-        width, rows = (*result.shape, 1)[1], next((each.table.rows for each in given if each.plan and each.is_traced), BLANK)
+        width, rows = (
+            (*result.shape, 1)[1],
+            next((each.table.rows for each in given if each.plan and each.is_traced), BLANK),
+        )
         found = [_column_by_column(operand, width) for operand in given]
         return store(result, rows, [cellwise.computed(site, operator, list(each))[0] for each in zip(*found)])
 

@@ -14,7 +14,7 @@ from ..lanes import BLANK, DUE, KNOWN, MARK, ROW, Lanes
 from ..runs import Runs
 from ..ticks import FIRST_DATE, NEVER
 from .operations import Operand, Operation
-from .table import Unfollowed, inverse_of, is_blank, is_traced, placed
+from .table import NUMBER, Unfollowed, inverse_of, is_blank, is_traced, placed
 
 Window = Callable[[Lanes], Lanes]
 
@@ -25,7 +25,7 @@ def codes_of(keys: Any) -> Any:
         return np.zeros(keys.height, np.int64)
     runs = (keys.to_series() if keys.width == 1 else keys.to_struct()).rle_id().to_numpy().astype(np.int64)
     heads = keys[np.flatnonzero(np.diff(runs, prepend=-1))] if runs[-1] + 1 < len(runs) else keys
-    firsts = heads.select(pl.int_range(pl.len()).first().over(heads.columns)).to_series().to_numpy()
+    firsts = heads.with_row_index(NUMBER).select(pl.col(NUMBER).first().over(heads.columns)).to_series().to_numpy()
     return (np.cumsum(firsts == np.arange(len(firsts))) - 1)[firsts][runs]
 
 
@@ -52,8 +52,7 @@ class Layout:
         self.rows, self.length, self.codes = rows, length, codes
         self.count = count if count is not None else 1 if codes is None else int(codes.max(initial=-1)) + 1
         self.memo: L.Memo = {}
-        self._shifts: dict[int, tuple[Any, L.Memo]] = {}
-        self._rising: dict[int, tuple[bool, Any]] = {}
+        self._shifts: dict[int, L.Memo] = {}
 
     @cached_property
     def runs(self) -> Runs:
@@ -91,25 +90,14 @@ class Layout:
         return Layout(L.take(self.rows, positions), len(positions), codes, self.count), positions
 
     def shifted(self, lanes: Lanes, amount: int) -> Lanes:
-        if amount not in self._shifts:
-            self._shifts[amount] = self.runs.sources(self.runs.positions - amount), {}
-        return lanes[:2] + L.take(BLANK[:2] + lanes[2:], *self._shifts[amount])[2:]
+        memo = self._shifts.setdefault(amount, {})
+        return lanes[:2] + L.take(BLANK[:2] + lanes[2:], self.runs.shifted(amount), memo)[2:]
 
-    def window(self, lanes: Lanes, before: int, after: int = 0) -> Lanes:
+    def window(self, lanes: Lanes, before: int, after: int) -> Lanes:
         """Each result reads its own cell, and this many of its group's on either side."""
-        times = [lane for lane in lanes[2 : L.MEANING] if type(lane) is not int]
-        if not after and all(map(self._rises, times)):
-            return (*lanes[:MARK], L.whole_mark(lanes[MARK]))
+        if not after:
+            return self.runs.trailing(before + 1)(lanes)
         return self.runs.windows(self.runs.positions - before, self.runs.positions + after)(lanes)
-
-    def _rises(self, lane: Any) -> bool:
-        """Whether a lane never falls within a group, so that a trailing window knows just what its last cell does."""
-        if id(lane) not in self._rising:
-            arranged = self.runs.arranged(L.spread(lane, (self.length,)))
-            falls = np.flatnonzero(arranged[1:] < arranged[:-1]) + 1
-            rises = bool((L.spread(self.runs.first, (self.length,))[falls] == falls).all())
-            self._rising[id(lane)] = rises, lane
-        return self._rising[id(lane)][0]
 
     def in_time_order(self, times: Any) -> Any:
         return np.lexsort((times.to_physical().to_numpy(), self.labels))
@@ -181,6 +169,6 @@ class Context(NamedTuple):
 
 
 def _names(operand: Operand) -> bool:
-    return bool(operand.items) or (isinstance(operand.value, list) and not is_traced(operand.lanes) and len(operand.value) < 20)
-
-
+    return bool(operand.items) or (
+        isinstance(operand.value, list) and not is_traced(operand.lanes) and len(operand.value) < 20
+    )

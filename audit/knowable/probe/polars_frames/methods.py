@@ -9,7 +9,6 @@ from typing import Any, Callable, Generator
 
 import polars as pl
 
-from .. import lanes as L
 from .. import saving, shadows, sources
 from ..calls import Call, Handler, replaying
 from ..lanes import BLANK
@@ -56,7 +55,11 @@ _TAKE_FUNCTIONS = ("map_elements", "map_batches", "rolling_map", "map_groups")
 _ROW_WISE = SimpleNamespace(does="row_wise", yields=None)
 _SAME_CELLS = SimpleNamespace(does="copy")
 # The methods of `.dt`, `.str`, `.list` and the like that read more than their own row.
-_ACROSS_ROWS = {"str": ("join", "concat", "explode"), "dt": ("min", "max", "mean", "median"), "cat": ("get_categories",)}
+_ACROSS_ROWS = {
+    "str": ("join", "concat", "explode"),
+    "dt": ("min", "max", "mean", "median"),
+    "cat": ("get_categories",),
+}
 
 
 def handler_for(call: Call) -> Handler | None:

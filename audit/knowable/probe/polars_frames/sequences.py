@@ -38,7 +38,7 @@ def shift(context: Context) -> Followed:
     filler, drops = context.read(operation.get(None, "fill_value")).along(layout), operation.value(1, "null_behavior")
     if not is_traced(filler) and drops != "drop":
         return lanes, layout
-    inside = layout.runs.sources(layout.runs.positions - amount) >= 0
+    inside = layout.runs.shifted(amount) >= 0
     if drops == "drop":
         part, positions = layout.part(np.flatnonzero(inside))
         return L.take(lanes, positions), part
@@ -82,7 +82,7 @@ def prefix(context: Context) -> Followed:
     if operation.value(None, "reverse"):
         step = operation.step("window", f"{operation.name}(reverse=True)", "forward_offset")
         return arithmetic.over_window(step, layout.window(own, 0, layout.length), None), layout
-    lanes = layout.window(own, layout.length)
+    lanes = layout.runs.trailing()(own)
     if operation.name.startswith("ewm"):
         lanes = arithmetic.over_window(operation.step("window"), lanes, None)
     else:

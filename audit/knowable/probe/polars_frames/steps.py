@@ -91,7 +91,9 @@ def across(operation: Operation, table: Table) -> Table:
 def summary(operation: Operation, table: Table) -> Table:
     """`describe` and `corr`: every cell is a statistic of the whole."""
     learned = fits.statistic(operation.site, operation.label, list(table.columns.values()))
-    return Table(BLANK, dict.fromkeys(operation.result.columns, learned), len(operation.result), lambda: operation.result)
+    return Table(
+        BLANK, dict.fromkeys(operation.result.columns, learned), len(operation.result), lambda: operation.result
+    )
 
 
 def same_rows(operation: Operation, table: Table) -> Table:
@@ -149,7 +151,9 @@ def rows(operation: Operation, table: Table) -> Table:
 
 def as_slice(positions: Any) -> Any:
     """A run of positions as a slice, whose lanes are views."""
-    is_run = len(positions) > 1 and positions[-1] - positions[0] == len(positions) - 1 and (np.diff(positions) == 1).all()
+    is_run = (
+        len(positions) > 1 and positions[-1] - positions[0] == len(positions) - 1 and (np.diff(positions) == 1).all()
+    )
     return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
 
 

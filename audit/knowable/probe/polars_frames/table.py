@@ -18,7 +18,7 @@ NUMBER = "row number@"
 _tables = SideTable()
 
 
-class Unfollowed(Exception):  # noqa: N818
+class Unfollowed(Exception):
     """Raised where the cells cannot be accounted for. Its text names what could not be followed."""
 
     site = 0
@@ -120,7 +120,9 @@ def stored_columns(value: Any) -> list[Lanes]:
         return []
     _, columns, length, _ = found
     width = 1 if isinstance(value, pl.Series) else value.width
-    return columns if (length, len(columns)) == (len(value), width) else [L.through(BLANK, shadows.UNSEEN_CHANGE)] * width
+    return (
+        columns if (length, len(columns)) == (len(value), width) else [L.through(BLANK, shadows.UNSEEN_CHANGE)] * width
+    )
 
 
 def table_of(value: Any, place: Any = None) -> Table:
