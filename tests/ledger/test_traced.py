@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from textwrap import dedent
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -69,7 +70,7 @@ TWINS = {
     "negative lag": (
         None,
         SALES + "columns.rain.lag = '-1d'",
-        LOAD + shifted("rain", -2, -1),
+        LOAD + "x = df['rain'].shift(<-2|-1>)" + FIT,
     ),
     "known ahead": (None, SALES + "columns.fair.known_ahead = true", LOAD + "x = df['<rain|fair>'].shift(-1)" + FIT),
     "arrival column": (
@@ -192,6 +193,28 @@ def test_twins(traced, name):
     assert rule in (None, leaky.errors[0].rule), str(leaky)
     corrected = traced(twin(script, 2), ledger)
     assert (corrected.verdict, corrected.findings) == ("clean", ()), str(corrected)
+
+
+def test_a_value_that_has_never_arrived_is_late(traced):
+    Path("late.csv").write_text("day,x,at\n2024-01-01,1,2024-01-01\n2024-01-02,2,9999-12-31\n")
+    (finding,) = traced("plan = pd.read_csv('late.csv')['x']", "[sources.late]\navailable_at = 'at'" + PLAN).findings
+    assert (finding.evidence.affected, finding.evidence.record.event_time) == (1, "2024-01-02")
+
+
+@pytest.mark.parametrize(
+    "parse", ["", "df['hour'] = pd.to_datetime(df['hour'], utc=True)\ndf = df.set_index('hour')\n"]
+)
+@pytest.mark.parametrize("load", ["pd.read_csv('zoned.csv')", "pd.read_parquet('zoned.parquet')"])
+def test_times_with_offsets_meet_a_local_schedule(traced, load, parse):
+    ovens = pd.DataFrame(
+        {"hour": pd.date_range("2024-07-01 06:00", periods=96, freq="h", tz="Europe/Paris"), "heat": 1.0}
+    )
+    ovens.to_csv("zoned.csv", index=False)
+    ovens.to_parquet("zoned.parquet")
+    ledger = "[sources.zoned]\ntimezone = 'Europe/Paris'" + PLAN + "\nissue = '0 6 * * *'"
+    script = f"df = {load}\n{parse}plan = df['heat'].shift(%d).iloc[24::24]"
+    traced(script % 0, ledger).assert_ok()
+    assert traced(script % -1, ledger).verdict == "leaks"
 
 
 def test_an_unknown_column_leaves_its_decisions_unverified(traced):

@@ -108,6 +108,8 @@ def test_revised_gdp(traced):
     assert "-31.7, published 2020-08-27. Before that it was -32.9, published 2020-07-30" in str(
         finding.evidence.details
     )
+    (finding,) = traced((script % "releases.csv").replace("[0]", "[1]"), GDP).findings
+    assert "-31.7. Before that it was -32.9" in str(finding.evidence.details)
     audit = traced(script % "releases.csv", GDP)
     audit.assert_ok()
     assert "at publication is an assumption, not a record" in str(audit.coverage.assumptions)

@@ -1,11 +1,13 @@
 """`knowable ledger`: draft a ledger, check it, and see a table as it was."""
 
 import json
+import sys
 import warnings
 from pathlib import Path
 
 import click
 
+from knowable.cli.trace import PASS_THROUGH, script_options
 from knowable.errors import KnowableError
 from knowable.files import write_atomically
 from knowable.ledger import Ledger
@@ -26,12 +28,10 @@ def ledger() -> None:
     """Declare when each value became available."""
 
 
-@ledger.command(context_settings={"allow_interspersed_args": False})
-@click.argument("script")
-@click.argument("args", nargs=-1)
-@click.option("--python", help="The interpreter that runs the script.")
-@click.option("--output", default="knowable.toml", show_default=True, help="Where to write it; - prints it.")
-def init(script: str, args: tuple[str, ...], python: str | None, output: str) -> None:
+@ledger.command(context_settings=PASS_THROUGH)
+@click.option("--output", default="knowable.toml", show_default=True, help="Where to write the draft; - prints it.")
+@script_options
+def init(script: str, args: tuple[str, ...], python: str | None, ledger: Path | None, output: str) -> None:
     """Run SCRIPT, and draft a commented ledger of the tables that it loads."""
     from knowable.ledger.drafting import draft
     from knowable.tracing import record
@@ -39,7 +39,10 @@ def init(script: str, args: tuple[str, ...], python: str | None, output: str) ->
     file = Path(output)
     if output != "-" and file.exists():
         raise KnowableError(f"{file} already exists. Use `--output -` to print a draft, and copy what you need.")
-    run = record(script, args, python=python)
+    # A printed draft must not be mixed with what the script prints.
+    run = record(script, args, python=python, ledger=ledger, output=sys.__stderr__ if output == "-" else None)
+    if run.failure:
+        click.echo(f"warning: {printable(run.failure)}, so later tables are missing from the draft.", err=True)
     if not run.sources:
         raise KnowableError(f"{script} loaded no table, so there is nothing to draft.")
     text = draft(run.sources, file.absolute().parent)

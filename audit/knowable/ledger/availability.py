@@ -114,9 +114,24 @@ def _arrival_rule(loaded: Loaded, column: str, names: tuple[str, ...]) -> Rule:
 
     def describe(row: int) -> str:
         when = "is empty" if unrecorded[row] else f"is {loaded.entry.calendar.show(arrival[row])}"
-        return f"Its `{column}` {when}."
+        return f"Its `{column}` {when}.{_both_versions(loaded, names, arrival, row)}"
 
     return Rule(names, "arrival", available, describe)
+
+
+def _both_versions(loaded: Loaded, names: tuple[str, ...], arrival: Times, row: int) -> str:
+    """In a table of versions of one value, what this row replaced."""
+    if not loaded.entry.spec.available_at or len(names) > 1 or loaded.event is None:
+        return ""
+    entities, values = loaded.entity_codes(), loaded.values(names[0])
+    (earlier,) = np.nonzero(
+        (loaded.event == loaded.event[row]) & (entities == entities[row]) & (arrival < arrival[row])
+    )
+    if values is None or not len(earlier):
+        return ""
+    last = earlier[arrival[earlier].argmax()]
+    published = loaded.entry.calendar.show(arrival[last])
+    return f" The value used is {values[row]}. Before that it was {values[last]}, published {published}."
 
 
 def _unloaded(names: tuple[str, ...], column: str) -> Rule:

@@ -20,11 +20,13 @@ FIRST_DATE = -(2**62)
 _ROWS_PER_CLOCK = 2**32
 _FIRST_ROW = -(2**55) + 2**40
 _UNITS = {HOUR: ("h", 1), DAY: ("D", 1), MONTH: ("M", 1), QUARTER: ("M", 3), YEAR: ("M", 12)}
+# Ticks hold no more. Databases write 9999-12-31 for "not yet".
+_SPAN = np.datetime64("1400", "us"), np.datetime64("3000", "us")
 _HOUR = 3_600_000_000
 
 
 def from_times(times: Any, tag: int = INSTANT) -> Any:
-    stamps = times.astype("datetime64[us]", copy=False)
+    stamps = np.clip(times.astype("datetime64[us]", copy=False), *_SPAN)
     return np.where(np.isnat(stamps), NEVER, (stamps.view(np.int64) << TAG_BITS) | tag)
 
 
