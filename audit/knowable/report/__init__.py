@@ -1,0 +1,84 @@
+"""The standalone report: the static audit and a traced run, for someone who must decide whether to believe them."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+
+from knowable.checking import check_sources
+from knowable.errors import KnowableError
+from knowable.findings import Result
+from knowable.report import merging, verdict
+from knowable.report.model import Leak, Report, Script
+from knowable.sources import Project
+
+
+def static_report(paths: Sequence[str]) -> Report:
+    """Read files and folders without running anything."""
+    project = Project()
+    sources = project.discover(paths)
+    if not sources:
+        raise KnowableError(f"{', '.join(paths)}: no scripts or notebooks to audit")
+    result = check_sources(sources, project)
+    listed = dict.fromkeys([*(source.path for source in sources), *(each.place.path for each in result.findings)])
+    scripts = sorted((_indexed(path, result) for path in listed), key=lambda each: (-each.errors, -each.warnings))
+    report = _report(", ".join(paths), ["--no-run", *paths], result, merging.unrun(result))
+    return report._replace(scripts=tuple(scripts))
+
+
+def traced_report(
+    script: str, args: Sequence[str] = (), *, python: str | None = None, ledger: Path | None = None
+) -> Report:
+    """Read a script, run it, and put the two together."""
+    from knowable import tracing
+    from knowable.report.protocol import protocol_of
+    from knowable.report.scores import scoreboards_of
+    from knowable.report.timeline import moments_of, timeline_of
+    from knowable.tracing.judge import Judge
+    from knowable.tracing.measures import Measures
+    from knowable.tracing.verdict import result_from
+
+    started = perf_counter()
+    trace = tracing.record(script, args, python=python, ledger=ledger, measures=True)
+    seconds = perf_counter() - started
+    judge, measures, project = Judge(trace), Measures(trace), Project()
+    traced, static = result_from(judge), check_sources([project.source(script)], project)
+    reached = 0
+    for batch in judge.judged:
+        for mark in batch.marks:
+            reached |= trace.reach(mark) | 1 << batch.step.number
+    leaks = merging.merged(static, traced, (step.place for step in trace.steps_in(reached)))
+    result = traced._replace(
+        skipped=tuple(dict.fromkeys(traced.skipped + static.skipped)),
+        files=static.files,
+        suppressed=max(traced.suppressed, static.suppressed),
+    )
+    moments, (boards, notes) = moments_of(judge), scoreboards_of(judge, measures)
+    return _report(script, [script, *args], result, leaks)._replace(
+        timeline=timeline_of(judge, moments),
+        protocol=protocol_of(judge, moments, boards, measures, seconds),
+        scores=boards,
+        score_notes=notes,
+    )
+
+
+def _report(subject: str, words: Sequence[str], result: Result, leaks: tuple[Leak, ...]) -> Report:
+    result = result._replace(findings=tuple(leak.finding for leak in leaks))
+    return Report(
+        subject=subject,
+        command=shlex.join(["knowable", "report", *words]),
+        created=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        tool_version=version("knowable"),
+        result=result,
+        headline=verdict.headline(result),
+        summary=verdict.summary(result, leaks),
+        leaks=leaks,
+    )
+
+
+def _indexed(path: str, result: Result) -> Script:
+    severities = [finding.severity for finding in result.findings if finding.place.path == path]
+    skipped = tuple(entry.reason for entry in result.skipped if entry.path == path)
+    return Script(path, severities.count("error"), severities.count("warning"), skipped)

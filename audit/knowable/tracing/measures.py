@@ -1,0 +1,60 @@
+"""What the probe measured for a report: scored values, the outcomes' histories, seeds, versions and digests."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knowable.flows import Place
+from knowable.tracing.batches import Cells, gathered
+from knowable.tracing.recording import Ints, Message, Trace, place_of
+
+Floats = NDArray[np.float64]
+
+
+class Pairs(NamedTuple):
+    """Decisions beside their outcomes, with the real value of each."""
+
+    decided: Floats
+    actual: Floats
+    decision: Cells
+    outcome: Cells
+
+
+class History(NamedTuple):
+    """Every cell of a source column."""
+
+    values: Floats
+    cells: Cells
+    entities: Ints | None
+
+
+class Measures:
+    def __init__(self, trace: Trace) -> None:
+        def sent(kind: str) -> list[Message]:
+            return trace.extras.get(kind, [])
+
+        self.versions: dict[str, str] = {each["name"]: each["version"] for each in sent("version")}
+        self.digests: dict[int, str] = {each["source"]: each["sha256"] for each in sent("digest")}
+        self.seeds: list[tuple[str, Place]] = [(each["text"], place_of(each["site"])) for each in sent("seed")]
+        self.cut_short = {place_of(each["site"]) for each in sent("too_many_values")}
+        self.histories = {
+            int(each["column"], 16): History(
+                each["values"], gathered([(each["lanes"], len(each["values"]))]), each["entities"]
+            )
+            for each in sent("history")
+        }
+        self._values: dict[tuple[object, ...], list[Message]] = defaultdict(list)
+        for message in sent("values"):
+            self._values[tuple(message["site"])].append(message)
+
+    def pairs_at(self, place: Place) -> Pairs | None:
+        messages = next((each for site, each in self._values.items() if place_of(list(site)) == place), None)
+        if messages is None:
+            return None
+        decided, actual = (np.concatenate([message["values"][side] for message in messages]) for side in (0, 1))
+        decision, outcome = (
+            gathered([(message[side], message["count"]) for message in messages]) for side in ("decision", "outcome")
+        )
+        return Pairs(decided, actual, decision, outcome)
