@@ -4,12 +4,13 @@ from pathlib import Path
 import click
 
 from knowable.cli.options import not_a_script, write
+from knowable.cli.trace import PASS_THROUGH, script_options
 
 _SUFFIXES = {"html": ".html", "markdown": ".md", "json": ".json"}
 DEFAULT_OUTPUT = Path("knowable-report.html")
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(context_settings=PASS_THROUGH)
 @click.option(
     "--output",
     "-o",
@@ -17,12 +18,11 @@ DEFAULT_OUTPUT = Path("knowable-report.html")
     callback=not_a_script,
     help=f"Write the report to this file, or - for standard output.  [default: {DEFAULT_OUTPUT}]",
 )
-@click.option("--format", type=click.Choice(list(_SUFFIXES)), help="By default, what the output's suffix says, or html.")
-@click.option("--python", metavar="PATH", help="The interpreter that runs the script.")
-@click.option("--ledger", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The availability ledger.")
+@click.option(
+    "--format", type=click.Choice(list(_SUFFIXES)), help="By default, what the output's suffix says, or html."
+)
 @click.option("--no-run", is_flag=True, help="Only read the code. Every argument is then a script or a folder.")
-@click.argument("script", type=click.Path(exists=True))
-@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+@script_options
 def report(
     script: str,
     args: tuple[str, ...],
@@ -46,7 +46,7 @@ def report(
     if not output.parent.is_dir():  # better known before a long run than after it
         raise click.BadParameter(f"the folder {output.parent} does not exist.", param_hint="--output")
     if no_run or os.path.isdir(script):
-        if missing := [path for path in args if not os.path.exists(path)]:
+        if missing := [path for path in (script, *args) if not os.path.exists(path)]:
             raise click.UsageError(f"{missing[0]}: no such file or folder. Options go before the first path.")
         content = static_report([script, *args])
     else:

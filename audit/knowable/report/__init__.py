@@ -12,7 +12,8 @@ from knowable.errors import KnowableError
 from knowable.findings import Result
 from knowable.report import merging, verdict
 from knowable.report.model import Leak, Report, Script
-from knowable.sources import Project
+from knowable.sources import Project, Source
+from knowable.tracing.target import MODULE_PREFIX
 
 
 def static_report(paths: Sequence[str]) -> Report:
@@ -41,10 +42,10 @@ def traced_report(
     from knowable.tracing.verdict import result_from
 
     started = perf_counter()
-    trace = tracing.record(script, args, python=python, ledger=ledger, measures=True)
+    trace = tracing.record(script, args, python=python, ledger=ledger, settings={"measures": True})
     seconds = perf_counter() - started
     judge, measures, project = Judge(trace), Measures(trace), Project()
-    traced, static = result_from(judge), check_sources([project.source(script)], project)
+    traced, static = result_from(judge), check_sources(_entry_point(script, project), project)
     reached = 0
     for batch in judge.judged:
         for mark in batch.marks:
@@ -56,12 +57,21 @@ def traced_report(
         suppressed=max(traced.suppressed, static.suppressed),
     )
     moments, (boards, notes) = moments_of(judge), scoreboards_of(judge, measures)
-    return _report(script, [script, *args], result, leaks)._replace(
+    name = script.removeprefix(MODULE_PREFIX)
+    return _report(name, [*["-m"] * (name != script), name, *args], result, leaks)._replace(
         timeline=timeline_of(judge, moments),
         protocol=protocol_of(judge, moments, boards, measures, seconds),
         scores=boards,
         score_notes=notes,
     )
+
+
+def _entry_point(script: str, project: Project) -> list[Source]:
+    """Nothing for an installed module, which is not the user's to read."""
+    if not script.startswith(MODULE_PREFIX):
+        return [project.source(script)]
+    module = Path(*script.removeprefix(MODULE_PREFIX).split("."))
+    return [project.source(file) for file in (module / "__main__.py", module.with_suffix(".py")) if file.is_file()][:1]
 
 
 def _report(subject: str, words: Sequence[str], result: Result, leaks: tuple[Leak, ...]) -> Report:

@@ -32,7 +32,9 @@ def baselines_of(
         members = dict(groups_of(_entities_of(history)))
         for entity, own in groups_of(entities):
             past, chosen = members[entity], rows[own]
-            found = _of_series(history.values[past], history.cells.at(past), outcome.event[chosen], limits.at(chosen), clock)
+            found = _of_series(
+                history.values[past], history.cells.at(past), outcome.event[chosen], limits.at(chosen), clock
+            )
             result.last[chosen], result.seasonal[chosen] = found
     return result
 

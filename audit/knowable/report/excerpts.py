@@ -11,7 +11,13 @@ from knowable.render.plain import printable
 from knowable.render.view import View
 
 LONGEST_LINE = 400
-_CLASSES = ((Comment, "comment"), (String, "string"), (Number, "number"), (Keyword, "keyword"), (Name.Builtin, "keyword"))
+_CLASSES = (
+    (Comment, "comment"),
+    (String, "string"),
+    (Number, "number"),
+    (Keyword, "keyword"),
+    (Name.Builtin, "keyword"),
+)
 _LEXER = PythonLexer()
 
 
@@ -29,7 +35,9 @@ class Line(NamedTuple):
 
 def excerpt(view: View, place: Place, context: int = 0) -> list[Line]:
     """The place's line with its span marked, among its neighbours, without their common indentation."""
-    texts = {n: view.line(place._replace(line=n)) for n in range(max(1, place.line - context), place.line + context + 1)}
+    texts = {
+        n: view.line(place._replace(line=n)) for n in range(max(1, place.line - context), place.line + context + 1)
+    }
     written = [number for number, text in texts.items() if text.strip()]
     indent = min((len(texts[number]) - len(texts[number].lstrip()) for number in written), default=0)
     lines = []

@@ -77,7 +77,9 @@ def picture_of(timeline: Timeline) -> Picture:
     for position, (number, spans) in enumerate(zip(chosen, drawn, strict=True)):
         scales = whole, _scale(spans.origin - reach, spans.origin + reach, CLOSE_UP)
         marks = [mark for scale in scales for mark in _marks(spans, scale)]
-        outcomes = [scales[1](spans.forecast[1])] if spans.forecast and spans.forecast[1] - spans.origin <= reach else []
+        outcomes = (
+            [scales[1](spans.forecast[1])] if spans.forecast and spans.forecast[1] - spans.origin <= reach else []
+        )
         y = TOP + ROW_HEIGHT * (position + 0.5)
         rows.append(Row(number, stamp(spans.origin), y, marks, [scale(spans.origin) for scale in scales], outcomes))
     distance = lead_between(drawn[0].origin, drawn[0].origin + reach)
@@ -90,9 +92,12 @@ def picture_of(timeline: Timeline) -> Picture:
 def sample(timeline: Timeline) -> list[int]:
     """Evenly spaced origins. One that leaks stands for its neighbours, so that a rare leak is never lost."""
     affected = np.array([origin.affected > 0 for origin in timeline.origins])
-    groups = np.array_split(np.arange(len(affected)), min(MOST_ROWS, len(affected)))
-    groups[-1] = groups[-1][::-1]
-    return [int(group[affected[group].argmax()]) for group in groups]
+    even = np.linspace(0, len(affected) - 1, min(MOST_ROWS, len(affected))).round().astype(int)
+    neighbours = np.split(np.arange(len(affected)), (even[:-1] + even[1:]) // 2 + 1)
+    return [
+        int(group[affected[group].argmax()] if affected[group].any() and not affected[middle] else middle)
+        for middle, group in zip(even, neighbours, strict=True)
+    ]
 
 
 def _present(spans: Spans) -> Iterator[tuple[str, tuple[int, int]]]:

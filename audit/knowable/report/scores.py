@@ -105,7 +105,9 @@ def _kind(series: Series) -> Kind:
         return "positions"
     classes = np.unique(series.actual)
     is_label = len(series.actual) > 3 * len(classes) and len(classes) <= 10 and (classes == classes.round()).all()
-    return "classes" if is_label and np.isin(series.decided[np.isfinite(series.decided)], classes).all() else "forecasts"
+    return (
+        "classes" if is_label and np.isin(series.decided[np.isfinite(series.decided)], classes).all() else "forecasts"
+    )
 
 
 def _board(judge: Judge, measures: Measures, series: Series) -> Scoreboard:
@@ -118,7 +120,9 @@ def _board(judge: Judge, measures: Measures, series: Series) -> Scoreboard:
         return Scoreboard(series.name, kind, place, (horizon,), (note,))
     columns = judge.trace.marks[int(series.outcome.mark.max())].columns
     clock = Clock(judge.trace, columns, series.outcome.event)
-    scorer = Scorer(series, kind, baselines_of(judge.trace, measures, series.actual, series.outcome, limits, clock), clock)
+    scorer = Scorer(
+        series, kind, baselines_of(judge.trace, measures, series.actual, series.outcome, limits, clock), clock
+    )
     issued = clock.positions(limits.origin)
     steps = clock.positions(instants(series.outcome.event)) - issued
     timed = np.flatnonzero((limits.origin != NEVER) & (series.outcome.event != NEVER))

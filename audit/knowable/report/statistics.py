@@ -37,7 +37,9 @@ def score_of(name: str, errors: Floats | None, hits: Floats, origins: Ints | Non
 
     direction, direction_se = mean_of(hits)
     called = int(np.isfinite(hits).sum())
-    score = Score(name, len(hits), direction=direction, direction_se=direction_se, direction_count=called, hac_lags=lags)
+    score = Score(
+        name, len(hits), direction=direction, direction_se=direction_se, direction_count=called, hac_lags=lags
+    )
     if errors is None:
         return score
     (mae, mae_se), (mse, mse_se) = mean_of(np.abs(errors)), mean_of(errors**2)

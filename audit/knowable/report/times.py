@@ -70,7 +70,9 @@ class Clock:
         if name := next((name for name, least, most in named if least <= days <= most), None):
             return name
         length = lead_between(0, int(np.median(spacings)))
-        return "hour" if length == "1 hour" else f"{length.replace(' ', '-').removesuffix('s')} bar" if length else "row"
+        return (
+            "hour" if length == "1 hour" else f"{length.replace(' ', '-').removesuffix('s')} bar" if length else "row"
+        )
 
     @property
     def season(self) -> int | None:

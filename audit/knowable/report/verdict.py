@@ -16,7 +16,9 @@ def headline(result: Result) -> str:
         return "The audit is incomplete" if result.failure else "No leak found by reading the code"
     if result.verdict == "clean":
         return "No leak: every decision used only what was available"
-    return "Not verified: the run did not finish" if result.failure else "No leak found, but not everything was verified"
+    return (
+        "Not verified: the run did not finish" if result.failure else "No leak found, but not everything was verified"
+    )
 
 
 def summary(result: Result, leaks: Sequence[Leak]) -> tuple[str, ...]:
@@ -34,8 +36,7 @@ def _of_leaks(result: Result) -> Iterator[str]:
     if measured:
         widest = max(measured, key=lambda evidence: evidence.affected / evidence.decisions)
         which = "The leak" if len(result.errors) == 1 else "The widest leak"
-        lead = f", which saw up to {widest.worst_lead} ahead" if widest.worst_lead else ""
-        yield f"{which} reaches {widest.affected:,} of {widest.decisions:,} {widest.noun}{lead}."
+        yield f"{which} reaches {widest.affected:,} of {widest.decisions:,} {widest.noun}."
 
 
 def _of_coverage(result: Result) -> Iterator[str]:
