@@ -10,7 +10,9 @@ from typing import Any
 
 from . import wire
 
-settings: dict[str, Any] = {"table": {}, "display": [], "decisions": [], "follow": [], "cells": None}
+settings: dict[str, Any] = {"table": {}, "display": [], "decisions": [], "follow": [], "cells": None, "zone": None}
+# What the parent has been told of the sources, and its answers: a later script of the pipeline tells it all again.
+history: list[tuple[str, dict[str, Any], Any]] = []
 
 
 class _Line:
@@ -60,6 +62,8 @@ def is_connected() -> bool:
 def send(kind: str, *, flush: bool = True, **fields: Any) -> None:
     for line in _lines:
         with line.lock:
+            if kind in ("ordered", "dated"):
+                history.append((kind, fields, None))
             line.unsent += wire.encode({"type": kind, **fields})
             if flush:
                 line.flush()
@@ -76,4 +80,6 @@ def ask(kind: str, **fields: Any) -> Any:
             while line.unanswered and _lines:  # more than one if an interrupt cut an earlier wait short
                 answer = wire.receive(line.incoming)
                 line.unanswered -= 1
+            if kind in ("load", "times"):
+                history.append((kind, fields, answer))
     return answer

@@ -13,7 +13,7 @@ from importlib.util import decode_source
 from types import CodeType, ModuleType
 from typing import Any, Callable
 
-from . import activation, channel
+from . import activation, channel, compilers
 from .lineage import Site
 from .quiet import quiet
 from .rewrite import compile_traced
@@ -27,6 +27,7 @@ def compiled(source: bytes | str, filename: str, path: str, cell: int | None = N
     """The code with its hooks. Syntax errors and warnings come from a plain compilation, which is also the fallback."""
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if cell else 0
     plain: CodeType = compile(source, filename, "exec", flags, dont_inherit=True)
+    compilers.PLAIN_CODE[filename] = plain
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _REWRITE_DEPTH))
     try:

@@ -16,7 +16,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from . import activation, channel, claims, importing, plots, tracebacks
+from . import activation, channel, claims, compilers, importing, plots, saving, tracebacks, workers
 from .channel import settings
 
 _PR_SET_PDEATHSIG = 1
@@ -55,7 +55,8 @@ def _die_with_parent() -> None:
 
 def _install() -> None:
     importing.install()
-    sys.meta_path.insert(0, importing.AfterImport({"matplotlib.pyplot": plots.never_block}))
+    sys.meta_path.insert(0, importing.AfterImport({"matplotlib.pyplot": plots.never_block, **compilers.ADJUSTMENTS}))
+    workers.install()
     tracebacks.hide_in_threads()
     for name in settings["plugins"]:
         import_module(f".{name}", __package__).start()
@@ -77,6 +78,7 @@ def _finish() -> None:
         claims.flush_all()
         for name in settings["plugins"]:
             import_module(f".{name}", __package__).finish()
+        saving.finish()
         channel.send("end")
 
 

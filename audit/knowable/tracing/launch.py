@@ -1,5 +1,6 @@
 """Start the user's interpreter on the probe, and serve it until it ends."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -115,6 +116,8 @@ class _Server:
                 return self.loads.begin(message)
             case "times":
                 return self.loads.resolve(message)
+            case "is_declared":
+                return {"answer": self.trace.ledger.match(message["path"], message["query"], None) is not None}
             case "raised":
                 self.raised = message["name"]
             case "end":
@@ -136,6 +139,9 @@ class _Server:
             "module": self.target.is_module,
             "cells": self.target.cells,
             "plugins": [],
+            "zone": self.trace.ledger.schedule.table_zone,
+            "root": str(config.root if config.is_marked else Path(self.options.cwd or "").absolute()),
+            "ledger": hashlib.sha256(repr(config.ledger_table).encode()).hexdigest(),
             **(self.options.settings or {}),
         }
 
