@@ -160,4 +160,6 @@ def finish() -> None:
     for (database, table), stored in _tables.items():
         if database:
             held: list[Snapshot | None] = [stored.snapshot] if stored else []
-            records.write(f"{database}\n{table}", "table", _digest(database, table), held, stored.marks if stored else [])
+            records.write(
+                f"{database}\n{table}", "table", _digest(database, table), held, stored.marks if stored else []
+            )

@@ -48,7 +48,9 @@ def describe(marks: set[int]) -> dict[str, Any]:
                 steps.update([fit["step"], *fit.get("callers", ())])
                 waiting += [reading["mark"] for reading in fit["features"] + fit["labels"]]
     return {
-        "history": [(kind, _with_paths(fields, relative), _numbering(answer)) for kind, fields, answer in channel.history],
+        "history": [
+            (kind, _with_paths(fields, relative), _numbering(answer)) for kind, fields, answer in channel.history
+        ],
         "roles": {role: f"{mask:x}" for role, mask in columns.ROLES.items()},
         "steps": [
             (n, _with_paths({"site": SITES[STEPS[n].site]}, relative)["site"], *STEPS[n][1:]) for n in sorted(steps)

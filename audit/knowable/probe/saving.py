@@ -11,7 +11,7 @@ from . import channel, claims, columns, databases, fits, lineage, records, shado
 from . import lanes as L
 from .calls import Call, Handler
 from .lanes import BLANK, Lanes
-from .shadows import Entry
+from .shadows import NOT_HANDLED, Entry
 from .snapshots import Snapshot
 
 _ENDINGS = {"save": ".npy", "savez": ".npz", "savez_compressed": ".npz"}  # numpy adds these
@@ -152,10 +152,11 @@ def _is_copy(path: str, other: str) -> bool:
 
 def restored(call: Call) -> bool:
     """Whether this load read back what was saved earlier, and now has its shadow."""
-    return restore(call, call.result)
+    return restore(call, call.result) is not NOT_HANDLED
 
 
-def restore(call: Call, value: Any) -> bool:
+def restore(call: Call, value: Any) -> Any:
+    """If this load read back what was saved earlier, give the value that shadow and return the one for its place."""
     if databases.is_database_call(call):
         snapshot = databases.find(call, value, is_plain)
         origin = {"path": None, "query": databases.query_of(call)}
@@ -164,16 +165,15 @@ def restore(call: Call, value: Any) -> bool:
         origin = {"path": _path_of(target), "query": None}
         snapshot = _choose(call, target, _held_by(call.site, origin["path"])) if origin["path"] else None
     if snapshot is None:
-        return False
+        return NOT_HANDLED
     is_declared = (channel.ask("is_declared", **origin) or {}).get("answer")
     read = snapshot.summary()
     if is_plain(snapshot) and (is_declared or columns.only(read[L.MARK], "generated") or not _fits(snapshot, value)):
-        return False  # it is better known as a source: the ledger speaks of it, or the script made it up
+        return NOT_HANDLED  # it is better known as a source: the ledger speaks of it, or the script made it up
     if is_declared:
         snapshot = _with_declared_arrivals(call, value, snapshot)
     lost = shadows.unknown(call.site, f"which of the saved cells {call.name}() read", [(None, read)]) or BLANK
-    call.restored_place = snapshots.lay(snapshot, value, lost, _rows_asked_for(call))  # type: ignore[attr-defined]
-    return True
+    return snapshots.lay(snapshot, value, lost, _rows_asked_for(call))
 
 
 def _choose(call: Call, target: Any, held: list[Snapshot | None]) -> Snapshot | None:
@@ -187,7 +187,9 @@ def _choose(call: Call, target: Any, held: list[Snapshot | None]) -> Snapshot | 
     present = [each for each in held if each]
     if all(map(is_plain, present)):
         return None
-    lanes = shadows.unknown(call.site, f"which part of the file {call.name}() read", [(None, s.summary()) for s in present])
+    lanes = shadows.unknown(
+        call.site, f"which part of the file {call.name}() read", [(None, s.summary()) for s in present]
+    )
     return Snapshot("cells", (), [lanes or BLANK], [], [])
 
 
@@ -212,7 +214,9 @@ def _with_declared_arrivals(call: Call, value: Any, snapshot: Snapshot) -> Snaps
     for number, name in enumerate(table.names[: table.shape[1]], 1):
         declared = snapshots.named(fresh, name)
         if declared and not _is_plain(declared):
-            lanes[number] = L.combine(L.edit(lanes[number], known=_beyond_own_row(lanes[number])), L.influence(declared))
+            lanes[number] = L.combine(
+                L.edit(lanes[number], known=_beyond_own_row(lanes[number])), L.influence(declared)
+            )
     return table._replace(lanes=lanes)
 
 

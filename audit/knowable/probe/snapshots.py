@@ -84,7 +84,9 @@ def _split(lanes: Lanes, shape: tuple[int, int], names: list[str]) -> Snapshot:
         if type(lane) is int:
             return lane
         cells = lane if lane.ndim == 1 else lane[:, number if lane.shape[1] > 1 else 0]
-        return int(cells[0]) if len(cells) and (cells == cells[0]).all() else distinct.setdefault(cells.tobytes(), cells)
+        return (
+            int(cells[0]) if len(cells) and (cells == cells[0]).all() else distinct.setdefault(cells.tobytes(), cells)
+        )
 
     columns = [tuple(column(lane, number) for lane in lanes) for number in range(shape[1])]
     rows = L.combine_all(columns)
@@ -106,7 +108,9 @@ def appended(first: Snapshot, second: Snapshot | None) -> Snapshot | None:
     memo: L.Memo = {}
     lengths = [upper.shape[:1], lower.shape[:1]]
     lanes = [
-        L.concatenate([L.moved(each, lambda lane: lane[0] if len(lane) == 1 else lane) for each in pair], lengths, 0, memo)
+        L.concatenate(
+            [L.moved(each, lambda lane: lane[0] if len(lane) == 1 else lane) for each in pair], lengths, 0, memo
+        )
         for pair in zip(upper.lanes, lower.lanes)
     ]
     return upper._replace(shape=(upper.shape[0] + lower.shape[0], upper.shape[1]), lanes=lanes)
@@ -163,7 +167,9 @@ def _lay_items(snapshot: Snapshot, value: Any, lost: Lanes) -> Any:
         _archives.keep(value, (dict(zip(snapshot.names, snapshot.items)), lost))
         return None
     is_sequence = isinstance(value, (list, tuple))
-    members = dict(enumerate(value)) if is_sequence else value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    members = (
+        dict(enumerate(value)) if is_sequence else value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    )
     if len(members) != len(snapshot.items):
         return shadows.attach(value, lost)
     given = [(member, item and lay(item, member, lost)) for member, item in zip(members.values(), snapshot.items)]

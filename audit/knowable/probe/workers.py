@@ -15,7 +15,7 @@ IN_OTHER_PROCESSES = (
     "Work that is done in other processes is not followed. To verify it, trace a run with one job, or with threads."
 )
 UNSEEN_TASK = "The tracer could not follow a library function that workers ran. Call it from a function of your own."
-_RUNNERS = "map map_async imap imap_unordered starmap starmap_async apply apply_async submit".split()
+_RUNNERS = ["map", "map_async", "imap", "imap_unordered", "starmap", "starmap_async", "apply", "apply_async", "submit"]
 _handed: dict[int, Entry] = {}  # single values on their way between threads, by identity
 _users_tasks = [0]  # how many of the user's functions workers have begun in this process
 
