@@ -6,34 +6,42 @@ from typing import Any, Callable
 
 import numpy as np
 
-from . import arithmetic, claims, decisions, fits, lineage, shadows, sources
+from . import arithmetic, claims, lineage, shadows, sources
 from . import lanes as L
-from .lanes import BLANK, MARK, Lanes
-from .shadows import Entry, Items, Kind, SideTable, lanes_of, shape_of
+from .lanes import BLANK, Lanes
+from .shadows import SCALARS, Entry, Items, Kind, SideTable, lanes_of, shape_of
 
 MOST_LISTED_CELLS = 2_000_000
 _shadows = SideTable()
+# For positions such as those of `np.where(mask)`: the lanes and shape of the whole mask.
+masks = SideTable()
 
 
 class Shadow:
     """A view has lanes of its own, and takes them afresh from its base whenever that has been written to."""
 
-    __slots__ = ("base", "cells", "held", "reads", "version")
+    __slots__ = ("base", "cells", "held", "mirror", "reads", "version")
 
     def __init__(self, lanes: Lanes, base: Any = None) -> None:
         self.held, self.base, self.reads = [lanes], base, 0
         self.version: int = 0 if base is None else _shadows.find(base).version
         self.cells: list[Lanes] | None = None
+        self.mirror: Callable[[Lanes], None] | None = None  # tells a table that shares the memory of each write
 
 
 def _places_in(base: Any, view: Any) -> tuple[Any, ...] | None:
     """Where each cell of a view lies in its base."""
     if not (base.flags.c_contiguous or base.flags.f_contiguous) or base.itemsize != view.itemsize or not view.size:
         return None
+    order: Any = "C" if base.flags.c_contiguous else "F"
+    return np.unravel_index(_offsets(base, view) // base.itemsize, base.shape, order=order)
+
+
+def _offsets(base: Any, view: Any) -> Any:
     offsets = view.__array_interface__["data"][0] - base.__array_interface__["data"][0]
     for grid, stride in zip(np.indices(view.shape, sparse=True), view.strides):
         offsets = offsets + grid * stride
-    return np.unravel_index(offsets // base.itemsize, base.shape, order="C" if base.flags.c_contiguous else "F")
+    return offsets
 
 
 def _shadow(array: Any) -> Shadow | None:
@@ -75,37 +83,77 @@ def write(array: Any, key: Any, lanes: Lanes) -> None:
     L.written(found.held, 0, array.shape, key, lanes)
     found.version += found.base is None
     found.cells, found.reads = None, 0
+    if found.mirror:
+        found.mirror(found.held[0])
 
 
-def _key_entries(key: Entry) -> list[Entry]:
+def mirror(array: Any, tell: Callable[[Lanes], None]) -> None:
+    _shadows.find(array).mirror = tell
+
+
+def seen_through(array: Any, view: Any, lanes: Lanes) -> Lanes:
+    """The shadow of a view with any strides."""
+    if array.ndim == 1:
+        places = (_offsets(array, view) // array.strides[0],)
+    else:
+        places = _places_in(array, view)  # type: ignore[assignment]
+    return L.latest(lanes) if places is None else indexed(lanes, array.shape, places)
+
+
+def key_entries(key: Entry) -> list[Entry]:
     value, place = key
     if type(value) is not tuple:
         return [key]
     return list(zip(value, place if type(place) is Items else [place] * len(value)))
 
 
-def _indexed(lanes: Lanes, shape: tuple[int, ...], key: Any) -> Lanes:
-    if isinstance(key, (np.ndarray, list)) and len(shape) > 1 and np.ndim(key) == 1:
+def _cell_at(lane: Any, position: tuple[int, ...]) -> Any:
+    return lane if type(lane) is int else lane.item(*[n if size > 1 else 0 for n, size in zip(position, lane.shape)])
+
+
+def _is_row_list(key: Any) -> bool:
+    return isinstance(key, (np.ndarray, list)) and np.ndim(key) == 1
+
+
+def indexed(lanes: Lanes, shape: tuple[int, ...], key: Any) -> Lanes:
+    rows, *others = key if type(key) is tuple and key else (key,)
+    if len(shape) > 1 and _is_row_list(rows) and all(type(other) in (int, slice) for other in others):
         # Choosing rows must not widen a shadow that all the columns share.
-        return L.moved(lanes, lambda lane: L.spread(lane, (shape[0], *lane.shape[1:]))[key])
+        lanes = L.moved(lanes, lambda lane: L.spread(lane, shape)[(slice(None), *others)])
+        return L.moved(lanes, lambda lane: L.spread(lane, (shape[0], *lane.shape[1:]))[rows])
+    if type(rows) is slice and len(others) == 1 == len(shape) - 1 and _is_row_list(others[0]):
+        lanes = L.moved(lanes, lambda lane: L.spread(lane, shape)[rows])
+        return L.moved(lanes, lambda lane: lane[:, others[0]] if lane.shape[1] > 1 else lane)
     return L.moved(lanes, lambda lane: L.spread(lane, shape)[key])
 
 
-def _choosers(site: int, key: Entry, result_shape: tuple[int, ...]) -> Lanes:
+def _leading(lanes: Lanes, ndim: int) -> Lanes:
+    return L.moved(lanes, lambda lane: lane.reshape(lane.shape + (1,) * (ndim - lane.ndim)))
+
+
+def choosers(key: Entry, result_shape: tuple[int, ...]) -> Lanes:
     """What the masks and positions in a subscript knew, for each chosen cell."""
-    found = BLANK
-    for number, entry in enumerate(_key_entries(key)):
+    found, leads = BLANK, True
+    for entry in key_entries(key):
         lanes = None if entry[1] is None and type(entry[0]) in (int, slice) else lanes_of(entry)
-        if lanes is None:
-            continue
-        chooser = np.asarray(entry[0]) if shape_of(entry[0]) else None
-        if chooser is not None and chooser.dtype == bool and number == 0:
-            lanes = L.moved(lanes, lambda lane, mask=chooser: L.spread(lane, mask.shape)[mask])  # type: ignore[misc]
-        elif chooser is None or number or chooser.ndim != 1:
-            lanes = L.latest(lanes)
-        widened = L.moved(lanes, lambda lane: lane.reshape(lane.shape + (1,) * (len(result_shape) - 1)))
-        found = L.combine(found, widened)
+        shape = shape_of(entry[0])
+        if lanes is not None:
+            if leads and shape and (mask := np.asarray(entry[0])).dtype == bool:
+                lanes = indexed(lanes, shape, mask)
+            elif not (leads and shape and shape == result_shape[: len(shape)]):
+                lanes = L.latest(lanes)
+            found = L.combine(found, _leading(lanes, len(result_shape)))
+        leads = leads and type(entry[0]) is not slice and entry[0] is not Ellipsis
     return found
+
+
+def mask_behind(key: Entry, shape: tuple[int, ...] | None) -> Lanes | None:
+    """The shadow of the mask that picks these rows, or that their positions came from: rows left out depend on it too."""
+    rows = key_entries(key)[0]
+    if getattr(rows[0], "dtype", None) == bool:
+        return lanes_of(rows)
+    lanes, own = masks.find(rows[0]) or (None, ())
+    return lanes if shape is None or own == shape[: len(own)] else None
 
 
 class Array(Kind):
@@ -126,10 +174,12 @@ class Array(Kind):
             write(value, ..., lanes)
         else:
             found.held[0], found.cells, found.version = lanes, None, found.version + 1
+            if found.mirror:
+                found.mirror(lanes)
 
     def attribute(self, site: int, owner: Any, name: str, result: Any) -> Any:
         lanes = self.lanes(owner)
-        if lanes is None or name not in ("T", "real", "imag", "flat"):
+        if lanes is None or name not in ("T", "A", "real", "imag"):
             return None
         return attach_view(result, owner, L.moved(lanes, np.transpose) if name == "T" else lanes)
 
@@ -141,17 +191,20 @@ class Array(Kind):
             if found.cells is None and found.reads * 16 > len(array) < MOST_LISTED_CELLS:
                 found.cells = L.scalars(found.held[0], len(array))
             cell = found.cells[position] if found.cells else L.cell(found.held[0], position)
-            if array.dtype.hasobject and type(result) not in shadows.SCALARS:
+            if array.dtype.hasobject and type(result) not in SCALARS:
                 return shadows.attach(result, cell)
             return L.through(cell, lineage.step(site, "read")) if lineage.SITES[site].hint else cell
+        if found is not None and owner[1] is None is key[1] and type(position) is tuple and type(result) in SCALARS:
+            if all(type(each) is int for each in position) and not lineage.SITES[site].hint:
+                return tuple([_cell_at(lane, position) for lane in found.held[0]])
         if isinstance(position, str):
             return shadows.attach(result, lanes_of(owner))
-        lanes, chooser = lanes_of(owner), _choosers(site, key, shape_of(result))
+        lanes, chooser = lanes_of(owner), choosers(key, shape_of(result))
         if lanes is None:
             return None if chooser is BLANK else shadows.attach(result, chooser)
         if hasattr(position, "to_numpy"):
             position = position.to_numpy()
-        lanes = _indexed(lanes, array.shape, position)
+        lanes = indexed(lanes, array.shape, position)
         if chooser is not BLANK:
             if getattr(position, "dtype", None) == bool and position.mean() < 0.9:
                 lanes = claims.selected(site, chooser, lanes)
@@ -161,20 +214,24 @@ class Array(Kind):
     def set_item(self, site: int, owner: Entry, key: Entry, value: Entry) -> Any:
         array, position = owner[0], key[0]
         lanes = lanes_of(value) or BLANK
-        if type(position) is not int or key[1] is not None or type(value[0]) not in shadows.SCALARS:
+        if type(position) is not int or key[1] is not None or type(value[0]) not in SCALARS:
             shape = np.broadcast_to(0, array.shape)[position].shape
-            chooser = _choosers(site, key, shape)
+            chooser = choosers(key, shape)
             lanes = fitted_to(lanes, shape)
             if chooser is not BLANK:
                 lanes = L.combine(lanes, chooser if lanes is BLANK else L.influence(chooser))
-                mask = lanes_of(key) if getattr(position, "dtype", None) == bool else None
-                if mask is not None:  # the cells that the mask left alone depend on it too
-                    mask = fitted_to(
-                        L.moved(mask, lambda x: x.reshape(x.shape + (1,) * (array.ndim - x.ndim))), array.shape
-                    )
-                    old = self.lanes(array)
-                    self.attach(array, mask if old is None else L.combine(old, L.influence(mask)))
+            if chooser is not BLANK or masks.find(key_entries(key)[0][0]):
+                self._leave_alone(array, key)
         write(array, position, lanes)
+
+    def _leave_alone(self, array: Any, key: Entry) -> None:
+        """The cells that a mask does not pick depend on it too."""
+        mask, (_, *others) = mask_behind(key, array.shape), (value for value, _ in key_entries(key))
+        if mask is not None:
+            region = (slice(None), *others) if all(type(other) in (int, slice) for other in others) else ...
+            old = self.lanes(array)
+            mask = _leading(mask, array[region].ndim)
+            write(array, region, mask if old is None else L.combine(indexed(old, array.shape, region), L.influence(mask)))
 
     def items(self, site: int, value: Any) -> Callable[[Any], Any] | None:
         if _shadow(value) is None:
@@ -245,54 +302,16 @@ def elementwise(site: int, operator: str, operands: list[Entry], result: Any) ->
     return shadows.attach(result, arithmetic.on_cells(site, operator, first, second))
 
 
-def _is_coefficients(lanes: Lanes) -> bool:
-    found = lineage.LINEAGES[L.whole_mark(lanes[MARK])]
-    return not found.direct and any(lineage.FITS[fit]["role"] == "model" for fit in found.fits)
-
-
 def product(site: int, left: Entry, right: Entry, result: Any) -> Any:
-    a, b = lanes_of(left) or BLANK, lanes_of(right) or BLANK
-    if a is BLANK is b:
-        return None
-    shapes = shape_of(left[0]), shape_of(right[0])
-    if not all(shapes):
-        return elementwise(site, "multiply", [left, right], result)
-    axes = -1, (-2 if len(shapes[1]) > 1 else -1)
-    if len(shapes[0]) == len(shapes[1]) == 1 and claims.is_change(
-        max(L.typical(x[L.MEANING]) % L.SIGNAL for x in (a, b))
-    ):
-        terms = arithmetic.on_cells(site, "multiply", a, b)
-        if lineage.LINEAGES[L.whole_mark(terms[MARK])].stakes and not (_is_coefficients(a) or _is_coefficients(b)):
-            if np.ptp(terms[L.ROW]) == 0:  # weights times one day's returns
-                return shadows.attach(result, L.latest(terms))
-            return shadows.attach(result, fits.statistic(site, "a sum of products", [terms], "total"))
-    spans = [
-        type(x[L.ROW]) is not int and x[L.ROW].shape[axis] > 1 and np.ptp(x[L.ROW], axis=axis).any()
-        for x, axis in zip((a, b), axes)
-    ]
-    kept = [type(x[L.ROW]) is not int and x[L.ROW].size > x[L.ROW].shape[axis] for x, axis in zip((a, b), axes)]
-    if (all(spans) or (spans[1] and not kept[0] and L.top(a[L.KNOWN]) != L.NEVER)) and not _is_coefficients(b):
-        if len(shapes[0]) > 1 or shapes[0][0] > 50:  # a sum over rows, as in the normal equations
-            return shadows.attach(result, fits.statistic(site, "a matrix product", [a, b], role="model"))
-    rows, weights = L.latest(a, axes[0]), L.latest(b, axes[1])
-    ndim = len(shape_of(result))
-    if len(shapes[1]) > 1 and len(shapes[0]) > 1:
-        rows, weights = (
-            L.moved(rows, lambda lane: lane[..., None]),
-            L.moved(weights, lambda lane: np.expand_dims(lane, -2)),
-        )
-    if _is_coefficients(a) and not _is_coefficients(b) and ndim <= 1:
-        rows, weights = weights, rows
-    if _is_coefficients(weights) and lineage.LINEAGES[L.whole_mark(rows[MARK])].direct and ndim <= 1:
-        count = (*shape_of(result), 1)[0]
-        return shadows.attach(result, decisions.forecast(site, "the coefficients", [rows], L.latest(weights), count))
-    if ndim:
-        weights = arithmetic.as_parameter(weights)
-    return shadows.attach(result, arithmetic.on_cells(site, "multiply" if ndim < 2 else "other", rows, weights))
+    from .array_calls.products import matrix_product
+
+    return matrix_product(site, left, right, result)
 
 
 ARRAY = Array()
 
 
 def kind_for(base: type) -> Kind | None:
-    return ARRAY if base is np.ndarray else None
+    from .array_calls.applying import KINDS
+
+    return ARRAY if base is np.ndarray else KINDS.get(base.__name__)
