@@ -126,7 +126,7 @@ def experiment(cases, folder, python=None):
     """What came of each case, and the keys of the library table that they used."""
     source = source_of(cases, folder)
     (folder / "job.json").write_text(json.dumps({"source": source, "leads": [case.lead for case in cases]}))
-    start = f"\nimport runpy\nrunpy.run_path({str(FOLDER / 'experiment.py')!r})['run'](globals(), {str(folder)!r})\n"
-    traced(source + start, folder, python)
+    harness = (FOLDER / "experiment.py").read_text() + f"\nrun(traced, {str(folder)!r})"
+    traced(f"{source}\nexec({harness!r}, {{'traced': globals()}})\n", folder, python)
     found = json.loads((folder / "outcomes.json").read_text())
     return list(zip(cases, found["outcomes"], strict=True)), set(found["used"])
