@@ -380,6 +380,24 @@ for i in range(1, len(df) - 1):
 print((df["position"].shift() * ret).sum())
 """,
     ),
+    "a continuous position from a centred average": (
+        "centred-window",
+        BARS
+        + """
+size = close / close.rolling(9, center=True).mean() - 1  #leaky
+size = close / close.rolling(9).mean() - 1  #clean
+print((size.shift() * ret).sum())
+""",
+    ),
+    "a return over its volatility as the position": (
+        "same-bar-signal",
+        BARS
+        + """
+size = ret / ret.rolling(20).std()
+print((size * ret).sum())  #leaky
+print((size.shift() * ret).sum())  #clean
+""",
+    ),
     "a hit rate": (
         None,
         BARS

@@ -18,6 +18,7 @@ from .lineage import SITES
 from .rewrite_expressions import ENTER, FRAME, shadow
 from .shadows import NOT_HANDLED, SCALARS, Entry, Items, fault, is_number, kind_of
 from .streams import Follower, follow, recently_given
+from .watching import AFTER_CALL, AFTER_LOAD, AFTER_OPERATOR, BEFORE_CALL
 
 _KEEP_MEANING = frozenset(["add", "subtract", "multiply", "divide", "other"])  # when the other operand is a constant
 
@@ -97,6 +98,8 @@ class Activation:
                 place = operators.operate(site, operator, [left, right], result)
         except Exception as error:
             place = fault(site, error, result)
+        for watch in AFTER_OPERATOR:
+            watch(site, operator, left, right, (result, place))
         self.push((result, place))
         return result
 
@@ -264,6 +267,8 @@ class Activation:
             calls.prepare(call)
         except Exception as error:
             call.error = error
+        for watch in BEFORE_CALL:
+            watch(call)
         self.push(call)
         thread.call, self.args, self.kwargs = call, call.args, call.kwargs
         return call.function
@@ -273,7 +278,10 @@ class Activation:
         while type(call) is not Call:
             call = self.pop()
         thread.call, self.args, self.kwargs = call.outer, None, None
-        return self.load(result, _safely(call.site, result, calls.finish, call, result))
+        place = _safely(call.site, result, calls.finish, call, result)
+        for watch in AFTER_CALL:
+            watch(call, place)
+        return self.load(result, place)
 
 
 def _safely(site: int, result: Any, function: Any, *arguments: Any) -> Any:
@@ -310,3 +318,9 @@ def _in_worker(expression: str) -> Any:
 def install(namespace: dict[str, Any]) -> None:
     """Make a module's namespace ready for rewritten code."""
     namespace[FRAME], namespace[ENTER] = Activation(), enter
+    if settings.get("measures") and not AFTER_OPERATOR:
+        from . import measures
+
+        AFTER_OPERATOR.append(measures.operated)
+        AFTER_CALL.append(measures.called)
+        AFTER_LOAD.append(measures.loaded)

@@ -92,7 +92,11 @@ def _product(site: int, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -
     if x[MEANING] == y[MEANING]:
         if x[EVENT] == y[EVENT] and x[MARK] == y[MARK]:
             return _reinterpreted(site, "magnitude", result, x[MEANING], False)
-        return result
+        # Two changes from one base: a covariance, unless one of them reads further or has been made into a signal.
+        order = [(cell[EVENT], _forecast_rank(cell[MARK])[2]) for cell in (x, y)]
+        if not is_change(x[MEANING]) or order[0] == order[1] or LINEAGES[x[MARK]].stakes or LINEAGES[y[MARK]].stakes:
+            return result
+        return claims.stake(claims.at(site, "position"), *((a, b) if order[0] > order[1] else (b, a)), result)
     # Of two changes, the outcome is the one with the later base, which is the smaller meaning.
     if is_change(x[MEANING]) and (not is_change(y[MEANING]) or x[MEANING] < y[MEANING]):
         a, b, x, y = b, a, y, x
@@ -119,9 +123,17 @@ def _without_selections(mark: int) -> int:
     return lineage.changed(mark, stakes=sum(1 << step for step in kept), differences=0)
 
 
+@lru_cache(maxsize=2**16)
+def _is_observed(mark: int) -> bool:
+    """A value of one moment. Against an average it makes an indicator, and only against another value a change."""
+    if columns.has(mark, "price"):
+        return is_price(mark)
+    return LINEAGES[mark].direct and "window" not in lineage.step_kinds(mark)
+
+
 def _difference(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -> Lanes:
     lagged = x[EVENT] != y[EVENT] and x[EVENT] != NEVER != y[EVENT]
-    if lagged and x[MEANING] == y[MEANING] == LEVEL and LINEAGES[x[MARK]].direct and LINEAGES[y[MARK]].direct:
+    if lagged and x[MEANING] == y[MEANING] == LEVEL and _is_observed(x[MARK]) and _is_observed(y[MARK]):
         if x[EVENT] < FIRST_DATE and LINEAGES[x[MARK]].columns == LINEAGES[y[MARK]].columns:
             columns.note_order(x[MARK])
         earlier, base = (a, x) if x[EVENT] < y[EVENT] else (b, y)

@@ -16,6 +16,8 @@ def handler_for(call: Call) -> Handler | None:
 
 
 def _copy(call: Call) -> Any:
+    if call.name == "defaultdict":
+        call.positional = call.positional[1:]  # after the factory
     (value, place), result = call.data, call.result
     if type(result) in SCALARS:
         return shadows.summary(call.data)
@@ -37,6 +39,8 @@ def _copy(call: Call) -> Any:
 
 
 def _row_wise(call: Call) -> Any:
+    if isinstance(call.result, tuple):
+        return shadows.attach(call.result, shadows.merge(map(shadows.summary, call.arguments)))
     if type(call.result) not in SCALARS or any(type(value) not in SCALARS for value in call.args):
         return array_calls.row_wise(call)
     read = shadows.merge(place for _, place in call.arguments)

@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from importlib import import_module
-from types import GeneratorType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
 from typing import Any, Callable
 
 import numpy as np
@@ -42,7 +42,14 @@ _BY_PACKAGE = {
     "pandas": ".frames",
     **dict.fromkeys("builtins math statistics copy collections itertools tqdm".split(), ".builtin_calls"),
 }
-_WHOLLY = {"csv": ".text_rows", "_csv": ".text_rows", "sqlite3": ".text_rows", "polars": ".polars_frames", "torch": ".tensors", "knowable": ".ledger_calls"}
+_WHOLLY = {
+    "csv": ".text_rows",
+    "_csv": ".text_rows",
+    "sqlite3": ".text_rows",
+    "polars": ".polars_frames",
+    "torch": ".tensors",
+    "knowable": ".ledger_calls",
+}
 _WORKERS = ("joblib", "multiprocessing", "concurrent", "threading", "queue")
 _NEUTRAL = ("meta", "display")
 _remembered: dict[int, Entry] = {}
@@ -169,6 +176,8 @@ def prepare(call: Call) -> None:
             if call.spec is None and table_owner is None and type(owner) not in SCALARS:
                 call.spec = spec_of(f"Estimator.{call.name}")
     else:
+        if not isinstance(function, (type, FunctionType, BuiltinFunctionType)):
+            kind_of(function).prepare(call)  # an object that is called, such as a spline
         call.package = package_of(owner if call.name else function)
         call.name = call.name or getattr(function, "__name__", type(function).__name__)
         bound_to = getattr(function, "__self__", None)

@@ -347,7 +347,7 @@ def _mapping_method(call: Call) -> Any:
 
 
 SEQUENCE, MAPPING = Sequence(), Mapping()
-_VIEWS = (type({}.values()), type({}.items()), type({}.keys()))
+_VIEWS: tuple[type, ...] = (type({}.values()), type({}.items()), type({}.keys()))
 
 
 def kind_for(base: type) -> Kind | None:

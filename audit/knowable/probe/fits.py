@@ -83,7 +83,8 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
     """
     features, labels = merged_parts(features), merged_parts(labels)
     memo: L.Memo = {}
-    rows = identities = NEVER
+    rows: Any = NEVER
+    identities: Any = NEVER
     for part in features if any(L.top(part[ROW]) != NEVER for part in features) else labels:
         rows, identities = L.later(rows, part[ROW], memo), L.later(identities, part[IDENTITY], memo)
     readings, outcomes = [*map(_reading, features)], [*map(_reading, labels)]
@@ -116,7 +117,8 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
 
 def _callers(site: int) -> list[int]:
     """The lines of the user's that led here: a helper's leak often lies in what it was given."""
-    found, call = [], thread.call
+    found: list[int] = []
+    call = thread.call
     while call is not None and len(found) < 3:
         if call.users_own and call.site != site:
             found.append(lineage.step(call.site, "call"))

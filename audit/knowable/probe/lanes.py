@@ -14,7 +14,7 @@ from typing import Any, Callable, Dict, Iterable, Optional, Sequence, Tuple
 import numpy as np
 
 from . import lineage
-from .ticks import NEVER
+from .ticks import NEVER as NEVER
 
 Lanes = Tuple[Any, ...]
 Memo = Optional[Dict[Any, Any]]
@@ -330,7 +330,7 @@ def written(holder: list[Lanes], slot: int, shape: tuple[int, ...], key: Any, ne
     """Store shadows at `key` of `holder[slot]`. Copying only what is shared keeps a cell-by-cell loop linear."""
     shared = sys.getrefcount(holder[slot]) > 2
     lanes = holder[slot]
-    copies = {}
+    copies: dict[int, Any] = {}
     for k in range(7):
         if type(lanes[k]) is int and type(new[k]) is int and lanes[k] == new[k]:
             continue

@@ -68,7 +68,8 @@ class ExpressionRewriter:
         if not 0 < getattr(node, "lineno", 0) <= len(self.lines):
             return ""
         end = node.end_col_offset if node.end_lineno == node.lineno else None
-        return self.lines[node.lineno - 1][node.col_offset : end].decode(errors="ignore")[:120]
+        line: bytes = self.lines[node.lineno - 1]
+        return line[node.col_offset : end].decode(errors="ignore")[:120]
 
     def site(self, node: Any, hint: str = "") -> ast.expr:
         line, column = getattr(node, "lineno", 0), getattr(node, "col_offset", 0)

@@ -26,12 +26,22 @@ if TYPE_CHECKING:
     from .sources import Loaded
 
 Entry = Tuple[Any, Any]
-SCALARS = {float, int, bool, str, complex, type(None), *(np.dtype(code).type for code in "?bhilqBHILQefdFDUMm")}
+SCALARS: set[type] = {
+    float,
+    int,
+    bool,
+    str,
+    complex,
+    type(None),
+    *(np.dtype(code).type for code in "?bhilqBHILQefdFDUMm"),
+}
 NOT_HANDLED: Any = object()
 # The module that knows the types of each package. It is imported when the script first shows one of them.
 _SUPPORT = {
     "polars": ".polars_frames",
     "torch": ".tensors",
+    "scipy": ".scipy_objects",
+    "talib": ".scipy_objects",
     "numpy": ".arrays",
     "pandas": ".frames",
     "builtins": ".containers",

@@ -15,6 +15,7 @@ from .calls import Call, Handler
 from .lanes import BLANK, Lanes
 from .shadows import kind_of
 from .ticks import NEVER
+from .watching import AFTER_LOAD
 
 FEWEST_ROWS = 8
 _LOOKS_LIKE_TIME = re.compile(
@@ -37,7 +38,7 @@ class Loaded(NamedTuple):
     """A table of any library, as far as the probe needs to know it."""
 
     columns: list[str]
-    index: list[str]  # the levels of its index, numbered after the columns
+    levels: list[str]  # the levels of its index, numbered after the columns
     length: int
     values: Callable[[int], Any]  # numpy's numbers or dates; anything else is text
     factorize: Callable[[Any], Any] | None  # text to its codes and distinct values
@@ -73,9 +74,7 @@ def _generate(call: Call) -> Any:
 
         return elementwise(call.site, "other", call.arguments, call.result)
     if not _files_loaded[0] and shadows.shape_of(call.result)[:1] >= (2 * FEWEST_ROWS,):
-        register(
-            call.site, kind_of(call.result).as_source(call.result), {"call": f"numpy.{call.name}"}, generated=True
-        )
+        register(call.site, kind_of(call.result).as_source(call.result), {"call": f"numpy.{call.name}"}, generated=True)
     return None
 
 
@@ -155,7 +154,7 @@ def _previous(rows: Any) -> Any:
 def register(site: int, table: Loaded | None, origin: dict[str, Any], generated: bool = False) -> None:
     if table is None:
         return
-    names = table.columns + table.index
+    names = table.columns + table.levels
     needed = channel.ask("load", site=lineage.SITES[site], columns=names, length=table.length, **origin)
     if needed is None:
         return
@@ -167,14 +166,15 @@ def register(site: int, table: Loaded | None, origin: dict[str, Any], generated:
         if name in needed["needs"] or (not generated and _may_be_time(name, column))
     }
     first = len(columns.OWNERS)
-    answer = channel.ask("times", columns=sent, index=table.index, roles=roles, first_column=first)
+    answer = channel.ask("times", columns=sent, index=table.levels, roles=roles, first_column=first)
     source = answer["source"]
     rows = answer["rows"] if answer["rows"] is not None else ticks.of_row_order(answer["clock"], table.length)
     identities = np.arange(answer["first_row"], answer["first_row"] + table.length)
     columns.OWNERS += [source] * len(names)
     columns.LENGTHS[source] = table.length
     rules = {name: rule for rule in answer["rules"] for name in rule["columns"]}
-    loading, shared = lineage.step(site, "load"), {}
+    loading = lineage.step(site, "load")
+    shared: dict[str, Any] = {}
     index, made = L.edit(BLANK, row=rows, identity=identities), []
     for number, (name, role) in enumerate(zip(names, roles)):
         bit = 1 << (first + number)
@@ -184,7 +184,9 @@ def register(site: int, table: Loaded | None, origin: dict[str, Any], generated:
         for each in ("clock" if is_clock else role, "generated" if generated else None):
             if each:
                 columns.ROLES[each] |= bit
-        mark = lineage.mark_of(lineage.Lineage(1 << loading, bit, 0 if is_clock else bit, direct=True, quoted=role == "price"))
+        mark = lineage.mark_of(
+            lineage.Lineage(1 << loading, bit, 0 if is_clock else bit, direct=True, quoted=role == "price")
+        )
         event, meaning = rows, L.LEVEL
         if role == "price" and _OPEN.search(name):
             event = shared["open"] if "open" in shared else shared.setdefault("open", ticks.openings(rows))
@@ -197,6 +199,8 @@ def register(site: int, table: Loaded | None, origin: dict[str, Any], generated:
             index = lanes
         made.append(_declared(site, name, lanes, rules[name]) if name in rules and not is_clock else lanes)
     table.attach(index, made[: len(table.columns)])
+    for watch in AFTER_LOAD:
+        watch(source, table, values, made)
 
 
 def _declared(site: int, name: str, lanes: Lanes, rule: dict[str, Any]) -> Lanes:
@@ -212,4 +216,4 @@ def _declared(site: int, name: str, lanes: Lanes, rule: dict[str, Any]) -> Lanes
 def dated(mark: int, rows: Any, column: str) -> None:
     """The script itself gave dates to sources that had none."""
     for source in columns.sources_of(lineage.LINEAGES[mark].columns):
-        channel.send("dated", source=source, column=column, last=L.top(rows))
+        channel.send("dated", source=source, column=column, rows=rows)

@@ -156,6 +156,6 @@ def _totalled(batch: Batch, totals: list[Message]) -> Any:
         return None
     rows, reported = np.maximum(batch.rows, batch.outcomes.row), np.zeros(len(batch.call), bool)
     for total in totals:
-        calls = slice(*np.searchsorted(batch.call, total["pairs"]))
+        calls = slice(*(np.searchsorted(batch.call, number) for number in total["pairs"]))
         reported[calls] |= (rows[calls] >= total["rows"][0]) & (rows[calls] <= total["rows"][1])
     return reported if reported.any() else None

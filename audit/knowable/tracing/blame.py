@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from knowable.flows import Cause
 from knowable.probe import ticks
 from knowable.probe.ticks import NEVER
@@ -167,7 +169,7 @@ class Blame:
             fit, trail, outermost = waiting.pop()
             read = fit.rows.holds(identities)
             if read.any() and not (outermost and fit.role == "model"):
-                yield self.of_rows(fit, fit.readings[0], trail, False), read.nonzero()[0]
+                yield self.of_rows(fit, fit.readings[0], trail, False), np.flatnonzero(read)
                 if fit.role == "score":
                     continue
             for reading in fit.readings:
@@ -191,7 +193,7 @@ def late_record(trace: Trace, cell: Reading) -> LateRecord | None:
     """The source cell whose declared availability a reading carries."""
     read = trace.marks[cell.mark].columns
     for declared in trace.declared[cell.due & ticks.TAG :: ticks.TAG + 1]:
-        rows = () if declared.due is None else (declared.due == cell.due).nonzero()[0]
+        rows = np.flatnonzero(declared.due == cell.due)
         if len(rows):
             used = (name for name in declared.rule.columns if read & declared.source.bits_of([name]))
             return LateRecord(declared, next(used, declared.rule.columns[0]), int(rows[-1]))

@@ -60,7 +60,8 @@ def flow_of(judge: Judge, violations: list[Violation]) -> Flow:
     batch = max(affected, key=lambda each: (affected[each], each.step.does == "predict"))
     first = min(by_batch[batch], key=lambda violation: violation.limit.origin if violation.limit else 0)
     culprit, trace = first.culprit, judge.trace
-    record, details, leads = None, [], []
+    record, leads = None, []
+    details: list[str] = []
     if first.limit is not None:
         record, details = _record(trace, culprit, first.limit)
         leads = [(_arrival(v.culprit, v.limit), v.limit.origin) for v in by_batch[batch] if v.limit]
@@ -130,7 +131,7 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
         (cause.place.path, cause.place.cell, cause.place.line),
         (decision.place.path, decision.place.cell, decision.place.line),
     }
-    chosen = []
+    chosen: list[Step] = []
     reads = (step for step in steps.values() if step.does in ("read", "name", "append") and step.number < cause.number)
     rows_read = max(reads, default=None)
 

@@ -94,7 +94,7 @@ class RowSet(NamedTuple):
         if self.bitmap is not None and inside.any():
             offsets = identities[inside] - self.first
             inside[inside] = (self.bitmap[offsets >> 3] >> (7 - (offsets & 7))) & 1 == 1
-        return inside
+        return np.asarray(inside)
 
 
 class Fit(NamedTuple):
@@ -143,7 +143,8 @@ class Trace:
                 self.steps[number] = Step(
                     number,
                     place_of(site),
-                    *site[6:],
+                    site[6],
+                    site[7],
                     message["does"],
                     message["label"],
                     cause,
@@ -157,7 +158,7 @@ class Trace:
                 rows = RowSet(*message.pop("rows").values())
                 span = message.pop("first_row"), message.pop("last_row")
                 features, labels = ([Reading(**each) for each in message.pop(side)] for side in ("features", "labels"))
-                self.fits[head[0]] = Fit(*head, rows, *span, features, labels, message)  # type: ignore[call-arg,arg-type]
+                self.fits[head[0]] = Fit(*head, rows, *span, features, labels, message)  # type: ignore[call-arg]
             case "decisions":
                 self.decisions.append(message)
             case "pairs":
@@ -169,7 +170,9 @@ class Trace:
             case "ordered":
                 self.sources[message["source"]].is_clock = True
             case "dated":
-                self.sources[message["source"]].time_column = message["column"]
+                source = self.sources[message["source"]]
+                source.time_column = message["column"]
+                source.times = message["rows"] if len(message["rows"]) == source.rows else source.times
             case "gap":
                 self.gaps.append(Gap(message["reason"], place_of(message["site"])))
             case _:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from knowable.findings import Coverage, Gap, Result
+from knowable.flows import Flow
 from knowable.rule import claimed, one_per_cause
 from knowable.sources import Project
 from knowable.suppressions import Suppressions
@@ -10,7 +11,7 @@ from knowable.tracing import saved
 from knowable.tracing.batches import Batch
 from knowable.tracing.evidence import flow_of
 from knowable.tracing.judge import Judge
-from knowable.tracing.recording import Trace
+from knowable.tracing.recording import Ints, Trace
 
 NOTHING_TO_CHECK = (
     "The run made no forecast, score, position or trade that could be traced to a table. "
@@ -19,8 +20,15 @@ NOTHING_TO_CHECK = (
 
 
 def result_of(trace: Trace) -> Result:
-    judge = Judge(trace)
-    flows = [flow_of(judge, violations) for violations in judge.by_cause()] + saved.check(judge)
+    return result_from(Judge(trace))
+
+
+def result_from(judge: Judge, flows: list[Flow] | None = None) -> Result:
+    """`flows` stand in for the judge's own, where a replay has added to them."""
+    trace = judge.trace
+    if flows is None:
+        flows = [flow_of(judge, violations) for violations in judge.by_cause()]
+    flows = flows + saved.check(judge)
     problems = [*filter(None, [trace.failure]), *trace.ledger.near_misses(trace.sources)]
     project = Project()
     found = one_per_cause(claimed(flows, trace.config, project)) if flows else []
@@ -50,7 +58,7 @@ def coverage_of(judge: Judge) -> Coverage:
     return Coverage(decisions, verified, fits, tuple(gaps), _assumptions(judge))
 
 
-def _marks_of(batch: Batch) -> list[tuple[np.ndarray, np.ndarray]]:  # type: ignore[type-arg]
+def _marks_of(batch: Batch) -> list[tuple[Ints, Ints]]:
     outcomes = [] if batch.outcomes is None else [(batch.outcomes.mark, batch.owner)]
     return [(batch.parts.mark, batch.owner), *outcomes]
 
