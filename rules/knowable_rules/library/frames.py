@@ -7,19 +7,19 @@ AXIS = Arg(0, "axis", 0)
 PERIODS = Arg(0, "periods", 1)
 
 TABLE: Table = {
-    **entries("pandas", "DataFrame Series", Call(Does.COPY, data=Arg(0, "data"))),
+    **entries("pandas", "DataFrame Series from_dict from_records", Call(Does.COPY, data=Arg(0, "data"))),
     **entries("pandas", "to_numeric to_datetime to_timedelta Index DatetimeIndex", Call(Does.COPY)),
     **entries(
         FRAME,
         "copy astype convert_dtypes infer_objects rename rename_axis add_prefix add_suffix set_axis to_frame "
         "to_numpy as_matrix tolist to_list to_dict to_series squeeze item ravel set_index reset_index droplevel "
-        "swaplevel tz_localize tz_convert to_period to_timestamp from_dict from_records",
+        "swaplevel tz_localize tz_convert to_period to_timestamp to_records reorder_levels",
         Call(Does.COPY),
     ),
     **entries(
         FRAME,
         "add radd sub rsub subtract mul rmul multiply div rdiv divide truediv rtruediv floordiv mod "
-        "round clip replace where mask combine_first assign insert update eval",
+        "round clip replace where mask combine combine_first case_when assign insert update eval",
         Call(Does.ROW_WISE),
     ),
     **entries(FRAME, "abs pow", Call(Does.ROW_WISE, yields="magnitude")),
@@ -75,7 +75,7 @@ TABLE: Table = {
     ),
     **entries(FRAME, "idxmax idxmin argmax argmin", Call(Does.REDUCE, axis=AXIS, yields="choice")),
     **entries(FRAME, "quantile", Call(Does.REDUCE, axis=Arg(1, "axis", 0))),
-    **entries(FRAME, "corr cov corrwith autocorr describe value_counts size ohlc equals", Call(Does.REDUCE)),
+    **entries(FRAME, "corr cov corrwith autocorr describe value_counts size ohlc equals searchsorted", Call(Does.REDUCE)),
     **entries("pandas", "crosstab value_counts", Call(Does.REDUCE)),
     **entries(FRAME, "dot", Call(Does.PRODUCT)),
     **entries(FRAME, "groupby", Call(Does.GROUP)),

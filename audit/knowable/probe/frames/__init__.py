@@ -8,9 +8,24 @@ import pandas as pd
 
 from .. import lanes as L
 from .. import shadows, sources
-from ..calls import Call, Handler, replaying
+from ..calls import Call, Handler, replaying, spec_of
 from ..shadows import NOT_HANDLED, Entry, Kind
-from . import applying, building, cellwise, groups, indexing, joins, selecting, sequences, summaries
+from . import (
+    applying,
+    building,
+    cellwise,
+    groups,
+    indexing,
+    iterating,
+    joins,
+    labels,
+    reshaping,
+    selecting,
+    sequences,
+    storing,
+    summaries,
+    views,
+)
 from .table import LABELLED, Table, keep, table_of
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
@@ -18,27 +33,25 @@ _HANDLERS: dict[str, Callable[..., Any]] = {
     "row_wise": cellwise.row_wise,
     "categories": cellwise.categories,
     "select": selecting.select,
-    "reshape": joins.reshape,
+    "reshape": reshaping.reshape,
     "concat": joins.concat,
     "join": joins.join,
-    "shift": sequences.shift,
-    "prefix": sequences.prefix,
-    "fill": sequences.fill,
-    "window": groups.open_view,
-    "group": groups.open_view,
-    "period": groups.open_view,
+    **sequences.HANDLERS,
+    "window": views.open_view,
+    "group": views.open_view,
+    "period": views.open_view,
     "whole": summaries.whole,
     "reduce": summaries.reduce,
     "product": summaries.product,
     "apply": applying.apply,
-    "iterate": applying.iterate,
+    "iterate": iterating.iterate,
 }
 _CHANGE_IN_PLACE = ("insert", "update", "pop")
 
 
 def handler_for(call: Call) -> Handler | None:
     if call.name in ("expanding", "ewm"):
-        return groups.open_view
+        return views.open_view
     handler = _HANDLERS.get(call.spec.does)
     if call.name in ("assign", "where", "mask") and any(callable(value) for value, _ in call.arguments):
         return cellwise.with_callables
@@ -64,7 +77,7 @@ def _in_place(handler: Handler) -> Handler:
         call.kwargs = {name: value for name, value in call.kwargs.items() if name != "inplace"}
         call.function = getattr(before, call.name)
         found = handler(call)
-        indexing.write_through(frame, table)
+        storing.write_through(frame, table)
         return found if found is NOT_HANDLED else None
 
     return handle
@@ -82,7 +95,8 @@ class Labelled(Kind):
         return shape
 
     def summary(self, value: Any) -> L.Lanes | None:
-        table, memo = table_of(value), {}  # type: ignore[var-annotated]
+        table = table_of(value)
+        memo: L.Memo = {}
         return table and shadows.merge(
             (*L.moved(c[: L.MARK], L.top, memo), L.whole_mark(c[L.MARK])) for c in table.columns
         )
@@ -114,11 +128,15 @@ class Labelled(Kind):
             keep(copy, table.copy())
 
     attribute = staticmethod(indexing.attribute)  # type: ignore[assignment]
-    set_attribute = staticmethod(indexing.set_attribute)  # type: ignore[assignment]
+    set_attribute = staticmethod(storing.set_attribute)  # type: ignore[assignment]
     item = staticmethod(indexing.item)  # type: ignore[assignment]
-    set_item = staticmethod(indexing.set_item)  # type: ignore[assignment]
+    set_item = staticmethod(storing.set_item)  # type: ignore[assignment]
     operate = staticmethod(cellwise.operate)  # type: ignore[assignment]
-    items = staticmethod(applying.items)  # type: ignore[assignment]
+    items = staticmethod(iterating.items)  # type: ignore[assignment]
+
+    def prepare(self, call: Call) -> None:
+        if isinstance(call.receiver[0], pd.Index) and spec_of(f"pandas.Frame.{call.name}") is None:
+            call.handler = labels.index_method
 
     def table_owner(self, value: Any) -> str:
         return "pandas.Frame"
@@ -134,40 +152,10 @@ class Indexer(Kind):
         return indexing.item(site, (owner[0].obj, owner[1]), key, result, owner[0].name)
 
     def set_item(self, site: int, owner: Entry, key: Entry, value: Entry) -> Any:
-        return indexing.set_item(site, (owner[0].obj, owner[1]), key, value, owner[0].name)
+        return storing.set_item(site, (owner[0].obj, owner[1]), key, value, owner[0].name)
 
 
-class Accessor(Kind):
-    """`.dt`, `.str` and `.cat`, and extension arrays: whatever they give is computed row by row."""
-
-    def lanes(self, value: Any) -> L.Lanes | None:
-        found: L.Lanes | None = shadows.objects.find(value)
-        return found
-
-    def shape(self, value: Any) -> tuple[int, ...]:
-        return getattr(value, "shape", ())
-
-    def attach(self, value: Any, lanes: L.Lanes) -> Any:
-        shadows.objects.keep(value, lanes)
-
-    def attribute(self, site: int, owner: Any, name: str, result: Any) -> Any:
-        return None if name == "categories" else cellwise.row_by_row(self.lanes(owner), result)
-
-    def item(self, site: int, owner: Entry, key: Entry, result: Any) -> Any:
-        if not self.shape(owner[0]):
-            return cellwise.row_by_row(self.lanes(owner[0]), result)
-        lanes = self.lanes(owner[0])
-        return shadows.attach(result, lanes and L.moved(lanes, lambda lane: lane[key[0]]))
-
-    def items(self, site: int, value: Any) -> Callable[[Any], Any] | None:
-        lanes = self.lanes(value)
-        return lanes and applying.cell_by_cell(lanes, len(value))
-
-    def prepare(self, call: Call) -> None:
-        call.handler = lambda call: cellwise.row_by_row(self.lanes(call.receiver[0]), call.result)
-
-
-_KINDS = {"labelled": Labelled(), "indexer": Indexer(), "accessor": Accessor(), "view": groups.Views()}
+_KINDS = {"labelled": Labelled(), "indexer": Indexer(), "accessor": labels.Accessor(), "view": groups.Views()}
 
 
 def kind_for(base: type) -> Kind | None:

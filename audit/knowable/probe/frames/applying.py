@@ -1,140 +1,161 @@
-"""pandas calling the user's functions, and the user iterating over pandas."""
+"""pandas calling a function: the user's own, or one of a library's."""
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+import copy
+import functools
+import itertools
 from typing import Any, Callable
 
-import numpy as np
 import pandas as pd
 
-from .. import arithmetic, calls, containers, shadows
+from .. import array_calls, containers, shadows
 from .. import lanes as L
-from ..calls import Call, is_users, spec_of
+from ..array_calls.applying import extra_places
+from ..calls import Call, is_users, package_of, spec_of
 from ..lanes import BLANK, Lanes
-from ..shadows import NOT_HANDLED, Entry, Items
-from ..streams import Stream
-from . import building, groups, joins, summaries
-from .table import LABELLED, Table, aligned, columns_for, keep, shadowed, table_of
+from ..shadows import NOT_HANDLED, Entry
+from . import aggregates, building, cellwise, iterating, sequences, summaries
+from .table import LABELLED, Table, columns_for, keep, shadowed, stored, table_of
+
+Feed = Callable[["tuple[Any, ...]"], "list[Any]"]
 
 
-def cell_by_cell(lanes: Lanes, length: int) -> Callable[[Any], Any]:
-    cells = iter(L.scalars(lanes, length))
-    return lambda value: shadows.attach(value, next(cells, None))
+def is_traced(function: Any) -> bool:
+    return is_users(function.func if isinstance(function, functools.partial) else function)
 
 
-def items(site: int, value: Any) -> Callable[[Any], Any] | None:
-    table = table_of(value)
-    return None if table is None or value.ndim > 1 else cell_by_cell(table.columns[0], len(value))
+def named(function: Any) -> tuple[str, Any]:
+    """The name and table entry of a function that was passed by name, or from a library."""
+    name = aggregates.name_of(function)
+    owners = ("pandas.Frame", package_of(function), "numpy", "scipy")
+    spec = None if is_traced(function) else next(filter(None, (spec_of(f"{o}.{name}") for o in owners)), None)
+    if spec is not None:
+        spec = copy.copy(spec)
+        spec.data = None
+    return name, spec
 
 
-def _rows(table: Table, length: int) -> Any:
-    return zip(*(L.scalars(lanes, length) for lanes in [table.index, *table.columns]))
+def returned(call: Call) -> Lanes:
+    """What the functions knew besides their arguments, where those were not traced."""
+    read = shadows.merge(map(shadows.summary, call.returns or ()))
+    return L.influence(read) if read else BLANK
 
 
-def _attach_row(row: Any, cells: list[Lanes]) -> None:
-    shadows.attach(row, L.from_scalars(cells)) if isinstance(row, np.ndarray) else keep(
-        row, Table(BLANK, [L.from_scalars(cells)])
-    )
-
-
-def iterate(call: Call) -> Any:
-    frame, table = call.data[0], table_of(*call.data)
-    if table is None:
-        return None
-    rows, sources = _rows(table, len(frame)), iter(table.columns)
-    skip_index = call.name == "itertuples" and not call.value(0, "index", True)
-
-    def next_place(item: Any) -> Any:
-        if frame.ndim > 1 and call.name.endswith("items"):
-            return keep(item[1], Table(table.index, [next(sources)]))
-        label, *cells = next(rows)
-        if call.name == "iterrows":
-            _attach_row(item[1], cells)
-            return Items([label, None])
-        return Items(cells if skip_index else [label, *cells])
-
-    return Stream(next_place, [call.data])
-
-
-def _as_named(call: Call, function: Any) -> Any:
-    """The table's entry for a function that was passed by name, or as numpy's."""
-    name = function if isinstance(function, str) else getattr(function, "__name__", "")
-    name = {"amax": "max", "amin": "min", "len": "size"}.get(name, name)
-    spec = spec_of(f"pandas.Frame.{name}") or spec_of(f"numpy.{name}") or spec_of(f"builtins.{name}")
-    return SimpleNamespace(name=name, spec=spec)
-
-
-def _returned(call: Call) -> Lanes:
-    return L.influence(shadows.merge(map(shadows.summary, call.returns or ())) or BLANK)
+def per_result(returns: list[Entry]) -> Lanes:
+    return L.from_scalars([shadows.summary(entry) or BLANK for entry in returns])
 
 
 def apply(call: Call) -> Any:
     (frame, place), function = call.data, call.arguments[0] if call.arguments else (None, None)
     table, call.returns = table_of(frame, place), []
-    across = frame.ndim > 1 and call.field("axis")[0] in (1, "columns")
-    by_cell = frame.ndim == 1 or call.name in ("map", "applymap")
-    if call.name == "pipe" or table is None:
+    if table is None and not is_traced(function[0]) and not shadows.summary(function):
         yield
-        return NOT_HANDLED
-    if is_users(function[0]):
-        call.feed = _feeder(call, frame, table, across, by_cell)
+        return None
+    table = table or shadowed(frame)
+    across = frame.ndim > 1 and call.field("axis")[0] in (1, "columns")
+    by_cell = call.name in ("map", "applymap") or (frame.ndim == 1 and call.name != "pipe")
+    if is_traced(function[0]):
+        call.feed = _whole_feeder(call, table) if call.name == "pipe" else _feeder(call, table, across, by_cell)
     yield
-    result, returns = call.result, call.returns
     if isinstance(function[0], (dict, pd.Series)) and call.name == "map":
-        return keep(result, table.holding([L.combine(table.columns[0], _looked_up(function, frame))]))
-    if not is_users(function[0]):
-        named = _as_named(call, function[0])
-        if across:
-            return keep(result, table.holding([L.combine_all(table.columns)]))
-        elementwise = by_cell and call.name not in ("agg", "aggregate", "transform")
-        if elementwise or (named.spec and named.spec.does in ("row_wise", "copy")):
-            return shadows.attach(result, L.combine(table.as_array(), _returned(call)))
-        if getattr(result, "shape", None) == frame.shape:
-            return NOT_HANDLED
-        call.spec, call.name, call.positional = named.spec or spec_of("pandas.Frame.std"), named.name, []
-        return summaries.reduce(call)
-    if by_cell and not (returns and isinstance(returns[-1][0], pd.Series) and call.name != "apply"):
-        if frame.ndim > 1 or len(returns) != len(frame):
-            return keep(
-                result,
-                table.each(lambda lanes: lanes)
-                if frame.ndim > 1 and not call.feed
-                else table.influenced(_returned(call)),
-            )
-        return keep(result, table.holding([L.combine(table.columns[0], _per_result(returns))]))
-    if across and result.ndim > 1:
+        return keep(call.result, table.holding([L.combine(table.columns[0], _looked_up(function, frame))]))
+    if call.feed is None:
+        return _library_function(call, table, function[0], across, by_cell)
+    return _users_function(call, table, across, by_cell)
+
+
+def _library_function(call: Call, table: Table, function: Any, across: bool, by_cell: bool) -> Any:
+    frame, result, extra = call.data[0], call.result, returned(call)
+    name, spec = named(function)
+    if across:
+        return keep(result, table.holding([L.combine_all([*table.columns, extra])]))
+    keeps_rows = getattr(result, "index", None) is not None and result.index.equals(getattr(frame, "index", frame))
+    if isinstance(function, (dict, list)) and keeps_rows:
+        return _each_own_function(call, table, function, extra)
+    is_each_cell = by_cell and not isinstance(function, (str, list)) and call.name not in ("agg", "aggregate")
+    if (is_each_cell and not (spec and call.name == "transform")) or (spec and spec.does in ("row_wise", "copy")):
+        if not isinstance(result, LABELLED):
+            return shadows.attach(result, table.as_array())
+        operator = (spec and spec.does == "row_wise" and spec.yields) or "other"
+        return cellwise.operate(call.site, operator, [call.data, (0, None if extra is BLANK else extra)], result)
+    if spec is None and (keeps_rows or call.name == "pipe"):
+        return NOT_HANDLED
+    call.spec, call.name, call.positional = spec or spec_of("pandas.Frame.std"), name or call.name, call.positional[1:]
+    call.keywords.pop("func", None)
+    if call.spec.does in sequences.HANDLERS and call.spec.axis is not None:
+        return sequences.HANDLERS[call.spec.does](call)
+    if call.spec.does == "prefix":
+        return array_calls.along.prefix(call)
+    if call.spec.does == "whole":
+        return summaries.whole(call)
+    return summaries.reduce(call) if call.spec.does in ("reduce", "categories") else NOT_HANDLED
+
+
+def _each_own_function(call: Call, table: Table, functions: Any, extra: Lanes) -> Any:
+    """`transform({"x": "cumsum", "y": "abs"})`, followed where no function reads later rows."""
+    specs = [named(function)[1] for function in (functions.values() if isinstance(functions, dict) else functions)]
+    if not all(spec and spec.does in ("row_wise", "copy", "prefix", "shift") for spec in specs):
+        return NOT_HANDLED
+    sources = columns_for(call.result, call.data[0], table)
+    return keep(call.result, table.holding([L.combine(L.running(lanes), extra) for lanes in sources]))
+
+
+def _users_function(call: Call, table: Table, across: bool, by_cell: bool) -> Any:
+    frame, result, returns = call.data[0], call.result, call.returns or []
+    if call.name == "pipe" or (returns and returns[-1][0] is result and isinstance(result, LABELLED)):
+        return returns[-1][1] if returns else None
+    if not len(frame):
+        return keep(result, table.copy())
+    if by_cell and not isinstance(result, LABELLED):
+        return shadows.attach(result, shadows.summary(returns[-1]))
+    if by_cell and len(returns) != frame.size:  # some cells were skipped, so none was given its shadow
+        return keep(result, table.influenced(returned(call)))
+    if result.ndim > (1 if across else frame.ndim) and (across or by_cell):
         return keep(result, table.holding(building.from_records(call.site, returns[-len(frame) :], result.columns)))
     if across:
-        return keep(result, table.holding([_per_result(returns[-len(frame) :])]))
+        return keep(result, table.holding([per_result(returns[-len(frame) :])]))
+    if by_cell:
+        made = [per_result(returns[start : start + len(frame)]) for start in range(0, frame.size, len(frame))]
+        return keep(result, table.holding([L.combine(own, new) for own, new in zip(table.columns, made)]))
     returns = returns[-len(table.columns) :]
-    if result.ndim == frame.ndim:
-        made = [building.as_column(entry, result.index) for entry in returns]
-        return keep(result, table.holding(made) if result.index.equals(frame.index) else Table(BLANK, made))
-    return keep(result, Table(BLANK, [_per_result(returns)]))
+    if result.ndim < frame.ndim:
+        return keep(result, Table(BLANK, [per_result(returns)]))
+    made = [building.as_column(entry, result.index) for entry in returns]
+    return keep(result, table.holding(made) if result.index.equals(frame.index) else Table(BLANK, made))
 
 
-def _per_result(returns: list[Entry]) -> Lanes:
-    return L.from_scalars([shadows.summary(entry) or BLANK for entry in returns])
+def _whole_feeder(call: Call, table: Table) -> Feed:
+    def feed(values: tuple[Any, ...]) -> list[Any]:
+        for value in values:  # pandas 3 passes a shallow copy
+            if type(value) is type(call.data[0]) and stored(value) is None and value.shape == call.data[0].shape:
+                keep(value, table.copy())
+                break
+        return extra_places(call, values)
+
+    return feed
 
 
-def _feeder(
-    call: Call, frame: Any, table: Table, across: bool, by_cell: bool
-) -> Callable[[tuple[Any, ...]], list[Any]] | None:
-    if by_cell and frame.ndim > 1:
-        return None
+def _feeder(call: Call, table: Table, across: bool, by_cell: bool) -> Feed:
+    frame, function = call.data[0], call.arguments[0][0]
+    position = len(function.args) if isinstance(function, functools.partial) else int(hasattr(function, "__self__"))
     # Categories and skipped gaps break the order of the cells; the function then sees untraced values.
-    in_order = not isinstance(getattr(frame, "dtype", None), pd.CategoricalDtype) and not call.kwargs.get("na_action")
-    rows = _rows(table, len(frame)) if across or (by_cell and in_order) else iter(())
+    dtypes = frame.dtypes if frame.ndim > 1 else [frame.dtype]
+    in_order = not any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes) and not call.kwargs.get("na_action")
+    rows, sources = iterating.rows_of(table, len(frame)), itertools.cycle(table.columns)
+    cells = itertools.chain.from_iterable(iterating.cells_of(c, len(frame)) for c in table.columns if in_order)
 
     def feed(values: tuple[Any, ...]) -> list[Any]:
-        position = int(hasattr(call.args[0] if call.args else None, "__self__"))
-        first, place = values[position], None
-        if isinstance(first, pd.Series) and not across:
+        first, places = values[position], extra_places(call, values)
+        if across:
+            iterating.attach_row(first, next(rows)[1:])
+        elif isinstance(first, pd.DataFrame):
+            keep(first, table.copy())
+        elif isinstance(first, pd.Series):
             keep(first, Table(table.index, columns_for(first, frame, table)))
-        elif (row := next(rows, None)) is not None:
-            place = _attach_row(first, row[1:]) if across else shadows.attach(first, row[1])
-        return [place if number == position else calls.remembered(value) for number, value in enumerate(values)]
+        else:
+            places[position] = shadows.attach(first, next(cells, None) if by_cell else next(sources))
+        return places
 
     return feed
 
@@ -144,80 +165,3 @@ def _looked_up(mapping: Entry, keys: Any) -> Lanes:
         return L.take(shadowed(*mapping).columns[0], mapping[0].index.get_indexer(keys))
     lanes = shadows.stacked(containers.mapping_entries(mapping, with_keys=False))
     return BLANK if lanes is None else L.take(lanes, pd.Index(list(mapping[0]), tupleize_cols=False).get_indexer(keys))
-
-
-def apply_to_groups(call: Call) -> Any:
-    view, function = groups.view_of(call.receiver[0]), call.arguments[0][0] if call.arguments else None
-    assert view is not None
-    call.returns, seen = [], []
-    follows = is_users(function) and view.window is None and call.name in ("apply", "transform")
-    if follows:
-        next_rows = groups.rows_of_groups(view)
-
-        def feed(values: tuple[Any, ...]) -> list[Any]:
-            group = next(value for value in values if isinstance(value, LABELLED))
-            seen.append(
-                (next_rows(group), group.ndim == 1 and view.selected is None and view.frame.ndim > 1 and group.name)
-            )
-            groups.attach_group(view, group, seen[-1][0])
-            return [calls.remembered(value) for value in values]
-
-        call.feed = feed
-    yield
-    if call.name == "pipe":
-        return NOT_HANDLED
-    named = _as_named(call, function)
-    yields = named.spec and named.spec.yields
-    if view.window is not None:
-        return groups.over_windows(call, view, _returned(call))
-    if follows and len(seen) == len(call.returns):
-        return _from_groups(call, view, seen)
-    if call.name != "transform" and not (call.name == "apply" and len(call.result) == len(view.frame)):
-        return groups.aggregate(call, view, named.name if named.spec else call.name, yields, _returned(call))
-    if named.spec is None:
-        return NOT_HANDLED
-    if named.spec.does in ("reduce", "categories") or named.name in ("first", "last"):
-        return groups.broadcast(call, view, named.name, yields)
-    call.spec, call.name, call.positional = named.spec, named.name, call.positional[1:]
-    return groups.follow(call, view)
-
-
-def _from_groups(call: Call, view: groups.View, seen: list[tuple[Any, Any]]) -> Any:
-    """Put together what the user's function returned for each group."""
-    result, frame, table = call.result, view.frame, view.table
-    latest = {
-        (int(rows[0]), label): (rows, entry) for (rows, label), entry in zip(seen, call.returns or ()) if len(rows)
-    }
-    same_rows = all(getattr(entry[0], "shape", ())[:1] == rows.shape for rows, entry in latest.values())
-    if call.name == "transform" or (same_rows and result.index.equals(frame.index)):
-        made = [BLANK] * (result.shape[1] if result.ndim > 1 else 1)
-        for (_, label), (rows, (value, place)) in latest.items():
-            index = frame.index[rows]
-            if isinstance(value, pd.DataFrame):
-                new = dict(enumerate(columns_for(result, value, aligned(value, place, index))))
-            elif result.ndim > 1 and label is False:
-                new = dict(
-                    enumerate(
-                        map(
-                            arithmetic.as_parameter,
-                            L.scalars(building.as_column((value, place), result.columns), len(made)),
-                        )
-                    )
-                )
-            else:
-                own = value.index if isinstance(value, pd.Series) and call.name == "transform" else index
-                new = {result.columns.get_loc(label) if result.ndim > 1 else 0: building.as_column((value, place), own)}
-            for number, lanes in new.items():
-                L.written(made, number, (len(frame),), rows, BLANK[:2] + lanes[2:])
-        return keep(result, table.holding(made))
-    pieces = [entry for _, entry in latest.values() if entry[0] is not None]
-    if all(isinstance(value, (pd.Series, pd.DataFrame)) and value.ndim == result.ndim for value, _ in pieces):
-        return (
-            keep(result, joins.end_to_end(result, pieces))
-            if sum(len(v) for v, _ in pieces) == len(result)
-            else NOT_HANDLED
-        )
-    if len(pieces) != len(result):
-        return groups.aggregate(call, view, call.name, None)
-    made = building.from_records(call.site, pieces, result.columns) if result.ndim > 1 else [_per_result(pieces)]
-    return building.relabelled(result, Table(BLANK, made))

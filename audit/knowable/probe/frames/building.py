@@ -13,6 +13,7 @@ from ..calls import Call
 from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes
 from ..shadows import Entry, lanes_of
 from ..ticks import FIRST_DATE, NEVER
+from . import iterating
 from .table import (
     LABELLED,
     Table,
@@ -75,8 +76,8 @@ def attach(value: Any, lanes: Lanes) -> None:
 
 def _rows_of(value: Any, given: list[Entry], index: Any, own: Any) -> Lanes:
     """What the rows of a new table stand for: its index, or else the tables that it was made from."""
-    if isinstance(index, LABELLED) and stored(index) is not None and len(index) == len(value):
-        return stored(index).index  # type: ignore[union-attr]
+    if (given_index := stored(index)) is not None and len(index) == len(value):
+        return given_index.index
     tables = [aligned(v, None, value.index).index for v, _ in given if isinstance(v, (pd.Series, pd.DataFrame))]
     rows = L.combine_all(tables)
     return rows if L.top(rows[ROW]) != NEVER else index_lanes(value.index, own)
@@ -156,7 +157,7 @@ def adopt_clock(value: Any, table: Table, candidates: list[Any]) -> None:
         dated = label_rows(candidate)
         if dated is not None:
             reclock(table, rows, dated)
-            mark = L.whole_mark(L.combine_all(table.columns)[MARK])
+            mark = table.mark()
             sources.dated(mark, dated, str(candidate.name or "index"))
             if candidate is value.index:
                 columns.note_order(mark)
@@ -191,13 +192,11 @@ def relabelled(value: Any, table: Table) -> None:
     """The rows have a new index. A row never moves earlier than what it holds: rounding a date is no peek."""
     keep(value, table)
     index = value if isinstance(value, pd.Index) else value.index
-    adopt_clock(value, table, [index]) if not isinstance(value, pd.Index) else None
+    if index is not value:
+        adopt_clock(value, table, [index])
     rows = label_rows(index, table.index[ROW])
-    if (
-        rows is not None
-        and not np.array_equal(rows, table.index[ROW])
-        and (L.top(table.index[ROW]) >= FIRST_DATE or table.index is BLANK)
-    ):
+    is_dated = L.top(table.index[ROW]) >= FIRST_DATE or table.index is BLANK
+    if rows is not None and is_dated and not np.array_equal(rows, table.index[ROW]):
         own = table.index[ROW] if table.index is not BLANK else L.combine_all(table.columns)[ROW]
         table.index = L.edit(table.index, row=L.later(rows, own))
         table.columns = [table.placed(lanes) for lanes in table.columns]
@@ -211,19 +210,13 @@ def copy(call: Call) -> Any:
     table = table_of(frame, place)
     if table is None:
         return shadows.attach(result, lanes_of(call.data))
-    if name == "to_dict" and frame.ndim == 1:
-        cells = zip(frame.index, L.scalars(table.columns[0], len(frame)))
-        return containers.built(result, [e for label, cell in cells for e in ((label, None), (result[label], cell))])
-    if name == "to_dict" and isinstance(result, list):
-        rows = zip(*(L.scalars(lanes, len(frame)) for lanes in table.columns))
-        for record, cells in zip(result, rows):
-            containers.built(
-                record, [e for item, cell in zip(record.items(), cells) for e in ((item[0], None), (item[1], cell))]
-            )
-        return None
+    if name == "to_dict":
+        return iterating.to_dict(call, frame, table)
     if not isinstance(result, LABELLED) or len(result) != len(frame):
         lanes = table.as_array()
-        return shadows.attach(result, L.moved(lanes, np.ravel) if name == "squeeze" else lanes)
+        if name in ("squeeze", "to_records"):
+            lanes = L.moved(lanes, np.ravel) if name == "squeeze" else L.combine_all(table.columns)
+        return shadows.attach(result, lanes)
     table = table.copy()
     if name == "set_index":
         numbers = column_numbers(frame.columns, result.columns)
@@ -232,9 +225,9 @@ def copy(call: Call) -> Any:
                 columns.note_order(L.whole_mark(key[MARK]))
         table.columns = [table.columns[number] for number in numbers]
     elif name == "reset_index":
-        table.columns = [table.index] * (
-            (result.shape[1] if result.ndim > 1 else 1) - len(table.columns)
-        ) + table.columns
+        added = (result.shape[1] if result.ndim > 1 else 1) - len(table.columns)
+        table.columns = [table.index] * added + table.columns
+        table.kept_by = None
     if name in ("set_index", "set_axis", "to_period", "to_timestamp") and not isinstance(result, pd.Index):
         return relabelled(result, table)
     return keep(result, table)

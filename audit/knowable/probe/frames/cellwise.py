@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import arithmetic, arrays, decisions, shadows
+from .. import arithmetic, arrays, decisions, fits, shadows, streams
 from .. import lanes as L
 from ..array_calls import OPERATORS
-from ..calls import Call, replaying
+from ..calls import Call, replaying, spec_of
 from ..channel import settings
 from ..lanes import BLANK, Lanes
 from ..rewrite_expressions import FRAME, shadow
@@ -83,49 +83,53 @@ def row_wise(call: Call) -> Any:
     if not isinstance(result, LABELLED):
         return NOT_HANDLED if name == "eval" else arrays.elementwise(call.site, "signal", [call.data], result)
     table = shadowed(frame, place)
-    if name in ("assign", "insert"):
-        added = call.keywords if name == "assign" else {call.value(1, "column"): call.entry(2, "value")}
-        made = columns_for(result, frame, table, BLANK)
-        for label, entry in added.items():
-            made[result.columns.get_loc(label)] = lanes = L.through(
-                building.as_column(entry, result.index), call.step("store")
-            )
-            if label in settings["decisions"]:
-                decisions.declared_rows(call.site, label, [table.placed(lanes)], len(result))
-        return keep(result, table.holding(made))
     if name in ("where", "mask"):
-        return keep(
-            result,
-            masked(call.site, frame, table, call.entry(0, "cond"), call.entry(1, "other"), name == "where", down_rows),
-        )
-    if name == "eval":
-        read = expression_reads(frame, table, call.value(0, "expr"))
-        assigned = re.findall(r"^\s*(\w+)\s*=[^=]", call.value(0, "expr"), re.MULTILINE)
-        made = columns_for(result, frame, table, read) if result.ndim > 1 else [read]
-        return keep(
-            result,
-            table.holding(
-                [read if result.ndim > 1 and result.columns[n] in assigned else lanes for n, lanes in enumerate(made)]
-            ),
-        )
-    if name == "isin":
-        return keep(result, _members(call, frame, table))
-    if name == "replace":
-        replaced = (frame.ne(result) & result.notna()).to_numpy(dtype=bool, na_value=True).reshape(len(frame), -1)
-        read = call.parameters_read()
-        return keep(
-            result,
-            table.holding([L.choose(replaced[:, n], L.combine(c, read), c) for n, c in enumerate(table.columns)]),
-        )
-    operands = [
-        call.data,
-        *(entry for keyword, entry in [*enumerate(call.positional), *call.keywords.items()] if keyword != "axis"),
-    ]
+        condition, other = call.entry(0, "cond"), call.entry(1, "other")
+        return keep(result, masked(call.site, frame, table, condition, other, name == "where", down_rows))
+    if name in _SPECIAL:
+        return keep(result, _SPECIAL[name](call, frame, table))
+    operands = [call.data, *call.positional, *(entry for keyword, entry in call.keywords.items() if keyword != "axis")]
     return operate(call.site, OPERATORS.get(name) or call.spec.yields or "other", operands, result, down_rows)
 
 
+def _assigned(call: Call, frame: Any, table: Table) -> Table:
+    result = call.result
+    added = call.keywords if call.name == "assign" else {call.value(1, "column"): call.entry(2, "value")}
+    made = columns_for(result, frame, table, BLANK)
+    for label, entry in added.items():
+        lanes = made[result.columns.get_loc(label)] = L.through(building.as_column(entry, result.index), call.step("store"))
+        if label in settings["decisions"]:
+            decisions.declared_rows(call.site, label, [table.placed(lanes)], len(result))
+    return table.holding(made)
+
+
+def _evaluated(call: Call, frame: Any, table: Table) -> Table:
+    result, expression = call.result, call.value(0, "expr")
+    read = expression_reads(call, frame, table)
+    if result.ndim == 1:
+        return table.holding([read])
+    assigned = re.findall(r"^\s*(\w+)\s*=[^=]", expression, re.MULTILINE)
+    made = columns_for(result, frame, table, read)
+    return table.holding([read if label in assigned else lanes for label, lanes in zip(result.columns, made)])
+
+
+def _replaced(call: Call, frame: Any, table: Table) -> Table:
+    read, result = call.parameters_read(), call.result
+    if read is BLANK:
+        return table.copy()
+    changed = (frame.ne(result) & result.notna()).to_numpy(dtype=bool, na_value=True).reshape(len(frame), -1)
+    return table.holding([L.choose(changed[:, n], L.combine(c, read), c) for n, c in enumerate(table.columns)])
+
+
+def _by_cases(call: Call, frame: Any, table: Table) -> Table:
+    for case in reversed(streams.entries_of(call.site, call.entry(0, "caselist"))):
+        condition, replacement = streams.entries_of(call.site, case)
+        table = masked(call.site, frame, table, condition, replacement, keep_where=False)
+    return table
+
+
 def _stand_in_for_callables(call: Call) -> None:
-    """`assign(x=lambda d: ...)`: `applying.apply` has followed the functions, and kept what they returned."""
+    """`assign(x=lambda d: ...)`: `with_callables` has followed the functions, and kept what they returned."""
     returned = iter(call.returns or ())
     call.positional = [next(returned) if callable(entry[0]) else entry for entry in call.positional]
     call.keywords = {name: next(returned) if callable(entry[0]) else entry for name, entry in call.keywords.items()}
@@ -174,6 +178,15 @@ def _members(call: Call, frame: Any, table: Table) -> Table:
     return table.each(lambda lanes: arithmetic.on_cells(call.site, "signal", L.combine(lanes, read), BLANK))
 
 
+_SPECIAL = {
+    **dict.fromkeys(["assign", "insert"], _assigned),
+    "eval": _evaluated,
+    "replace": _replaced,
+    "case_when": _by_cases,
+    "isin": _members,
+}
+
+
 def users_variables() -> dict[str, Any]:
     frame: Any = sys._getframe(1)
     while frame and FRAME not in frame.f_globals:
@@ -181,16 +194,22 @@ def users_variables() -> dict[str, Any]:
     return {**frame.f_globals, **frame.f_locals} if frame else {}
 
 
-def expression_reads(frame: Any, table: Table, expression: str) -> Lanes:
+def expression_reads(call: Call, frame: Any, table: Table) -> Lanes:
     """What the string given to `query` or `eval` reads: columns, and variables marked with @."""
+    expression = call.value(0, "expr")
     names = {quoted or bare for quoted, bare in re.findall(r"`([^`]+)`|(?<![@\w])(\w+)(?!\w|\s*=[^=])", expression)}
     read = [table.columns[n] for n in column_numbers(frame.columns, names) if n >= 0]
-    if re.search(r"\.\s*(?!str\b|dt\b|is|not|between|abs)[a-z_]+\(", expression):
-        return L.through(BLANK, shadows.UNSEEN_CHANGE)
+    for method in re.findall(r"\.\s*([a-z_]+)\(", expression):
+        spec = spec_of(f"pandas.Frame.{method}") or spec_of(f"pandas.Accessor.{method}")
+        if spec and spec.does == "reduce":
+            read.append(arithmetic.as_parameter(fits.statistic(call.site, f"{method}()", read)))
+        elif not spec or spec.does not in ("row_wise", "copy", "meta"):
+            return L.through(BLANK, call.step("unknown", f"{method}() inside {call.name}()"))
     variables = users_variables() if "@" in expression else {}
     for name in re.findall(r"@(\w+)", expression):
         read.append(L.influence(shadows.summary((variables.get(name), variables.get(shadow(name)))) or BLANK))
-    return L.combine_all(read)
+    lanes = L.combine_all(read)
+    return L.edit(lanes, meaning=L.SIGNAL) if re.search(r"[<>]|[=!]=", expression) else lanes
 
 
 def row_by_row(lanes: Lanes | None, result: Any) -> Any:

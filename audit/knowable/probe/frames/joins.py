@@ -1,4 +1,4 @@
-"""Putting tables together and changing their shape, by doing the same to numbered cells."""
+"""Putting tables together, by doing the same to numbered rows."""
 
 from __future__ import annotations
 
@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import containers, fits, shadows, streams
+from .. import arithmetic, containers, fits, shadows, streams, ticks
 from .. import lanes as L
 from ..calls import Call, replaying
-from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes
-from ..shadows import NOT_HANDLED, Entry
+from ..lanes import BLANK, IDENTITY, ROW, Lanes
+from ..shadows import Entry
 from ..ticks import FIRST_DATE, NEVER
 from . import building
 from .table import (
     Table,
     aligned,
     as_positions,
-    column_numbers,
     columns_for,
     index_lanes,
     keep,
@@ -69,7 +68,7 @@ def side_by_side(result: Any, pieces: list[Entry]) -> Table:
 
 
 def _period(rows: Lanes) -> int:
-    return L.typical(rows[ROW]) & 0xFF
+    return L.typical(rows[ROW]) & ticks.TAG
 
 
 def end_to_end(result: Any, pieces: list[Entry]) -> Table:
@@ -148,104 +147,13 @@ def _reindex(call: Call) -> Any:
         positions = as_positions(numbered.reindex(result.index, method=method, **options))
     cause = "backfill" if method in ("bfill", "backfill", "nearest") else None
     target = next((value for value, _ in call.arguments if stored(value) and len(value) == len(result)), result.index)
-    return keep(result, onto(picked.take(positions).through(call.step("join", cause=cause)), target))
+    picked = picked.take(positions).through(call.step("join", cause=cause))
+    if filler := shadows.summary(call.entry(None, "fill_value")):
+        picked = picked.each(lambda lanes: L.choose(positions < 0, arithmetic.as_parameter(filler), lanes))
+    return keep(result, onto(picked, target))
 
 
 def onto(table: Table, target: Any) -> Table:
     """Cells laid on other rows."""
     rows = stored(target).index if stored(target) else index_lanes(target, table.index[ROW])  # type: ignore[union-attr]
     return table if L.top(rows[ROW]) == NEVER else Table(rows, []).holding(table.columns)
-
-
-def _flat(table: Table, length: int) -> Lanes:
-    return L.concatenate(table.columns, [(length,)] * len(table.columns))
-
-
-def _gathered(flat: Lanes, numbers: Any) -> list[Lanes]:
-    positions = as_positions(numbers).reshape(len(numbers), -1)
-    return [L.take(flat, positions[:, number]) for number in range(positions.shape[1])]
-
-
-def transposed(frame: Any, table: Table, result: Any) -> None:
-    if frame.ndim == 1:
-        return keep(result, table.copy())
-    return keep(result, Table(BLANK, building.split_columns(L.moved(table.as_array(), np.transpose), result.shape)))
-
-
-def reshape(call: Call) -> Any:
-    (frame, place), result, name = call.data, call.result, call.name
-    table = table_of(frame, place)
-    if table is None:
-        return None
-    if name == "transpose":
-        return transposed(frame, table, result)
-    length, args = len(frame), call.args[0 if call.is_method else 1 :]
-    kwargs = {key: value for key, value in call.kwargs.items() if key not in ("data", "frame", "fill_value")}
-    if name in ("repeat", "explode"):
-        stand_in = frame.to_series() if isinstance(frame, pd.Index) else frame
-        with replaying():
-            positions = getattr(stand_in.reset_index(drop=True), name)(
-                *args, **{**kwargs, **({"ignore_index": False} if name == "explode" else {})}
-            ).index
-        return keep(result, table.take(positions.to_numpy()).through(call.step("copies")))
-    # Numbering the rows in time order lets "the greatest number" stand for "the latest cell" in a pivot table.
-    order = np.argsort(L.spread(table.index[ROW], (length,)), kind="stable")
-    rank = np.empty(length)
-    rank[order] = np.arange(length)
-    flat = _flat(table.take(order), length)
-    keys = [] if name in ("stack", "unstack") else _key_labels(call, name, args)
-    with replaying():
-        cells = pd.DataFrame(frame).copy(deep=False)
-        labels, cells.columns = cells.columns, range(cells.shape[1])
-        for number, label in enumerate(labels):
-            if label not in keys:
-                cells[number] = (
-                    np.where(cells[number].notna(), rank + number * length, np.nan)
-                    if name != "melt"
-                    else rank + number * length
-                )
-        cells.columns = labels
-        if name == "pivot_table":
-            args, kwargs = args[:3], {**kwargs, "aggfunc": "max"}
-        numbers = getattr(cells if frame.ndim > 1 else cells.iloc[:, 0], name)(*args, **kwargs)
-    if name == "melt":
-        tiled = table.take(np.tile(np.arange(length), len(result) // max(length, 1)))
-        values = _gathered(flat, numbers.iloc[:, -1:])
-        return keep(result, tiled.holding(columns_for(result.iloc[:, :-1], frame, tiled, tiled.index) + values))
-    dated = times_in(result.index) is not None or (name == "pivot" and _is_clock_key(call, frame, table, args))
-    if name == "pivot_table" and (numbers.shape != result.shape or (not dated and numbers.size < length)):
-        return shadows.attach(result, fits.statistic(call.site, "pivot_table()", list(table.columns)))
-    if numbers.shape != result.shape:
-        return NOT_HANDLED
-    made = _gathered(flat, numbers)
-    if not dated and (name != "stack" or len(made) > 1):
-        return keep(result, Table(BLANK, made))
-    rows = L.combine_all((*lanes[:2], *BLANK[2:]) for lanes in made)
-    return keep(result, Table(L.edit(rows)[:MARK] + (L.whole_mark(table.index[MARK]),), []).holding(_shared(made)))
-
-
-def _shared(made: list[Lanes]) -> list[Lanes]:
-    """Let the columns of a balanced panel share their arrays again."""
-    first = made[0]
-    return [
-        tuple(a if type(a) is not int and np.array_equal(a, b) else b for a, b in zip(first, lanes)) for lanes in made
-    ]
-
-
-def _key_labels(call: Call, name: str, args: list[Any]) -> list[Any]:
-    order = {"pivot": ["index", "columns"], "pivot_table": ["values", "index", "columns"], "melt": ["id_vars"]}[name]
-    given = {**dict(zip(order, args)), **call.kwargs}
-    keys = [given.get(key) for key in ("index", "columns", "id_vars")]
-    return [
-        label
-        for key in keys
-        for label in (key if isinstance(key, (list, tuple)) else [key])
-        if pd.api.types.is_hashable(label)
-    ]
-
-
-def _is_clock_key(call: Call, frame: Any, table: Table, args: list[Any]) -> bool:
-    from .. import columns
-
-    number = column_numbers(frame.columns, _key_labels(call, "pivot", args)[:1])[0]
-    return number < 0 or columns.only(L.whole_mark(table.columns[number][MARK]), "clock")

@@ -14,7 +14,18 @@ from ..calls import Call, replaying
 from ..lanes import BLANK, MARK, ROW, Lanes
 from ..shadows import NOT_HANDLED
 from . import cellwise, indexing
-from .table import LABELLED, Table, as_positions, columns_for, keep, named_columns, shadowed, table_of
+from .table import (
+    LABELLED,
+    Table,
+    as_positions,
+    columns_for,
+    keep,
+    named_columns,
+    positions_in,
+    shadowed,
+    stored,
+    table_of,
+)
 
 _BY_LABEL = ("sort_index", "drop", "truncate", "xs", "first", "last", "between_time", "at_time", "head", "tail", "take")
 
@@ -33,11 +44,8 @@ def _replayed(call: Call, frame: Any) -> Any:
         stand_in = frame.copy(deep=False)
         by_level = call.name in ("query", "sort_values") and any(frame.index.names) and frame.ndim > 1
         stand_in = stand_in.set_index(numbers, append=True) if by_level else stand_in.reset_index(drop=True)
-        return (
-            getattr(stand_in, call.name)(*call.args, **copy.deepcopy(kwargs) if call.name == "sample" else kwargs)
-            .index.get_level_values(-1)
-            .to_numpy()
-        )
+        kwargs = copy.deepcopy(kwargs) if call.name == "sample" else kwargs  # it may hold a random generator
+        return getattr(stand_in, call.name)(*call.args, **kwargs).index.get_level_values(-1).to_numpy()
 
 
 def _source_rows(call: Call, frame: Any, result: Any) -> Any:
@@ -51,11 +59,9 @@ def _source_rows(call: Call, frame: Any, result: Any) -> Any:
 
 
 def _with_columns_of(result: Any, frame: Any, table: Table) -> Table:
-    if call_drops_level := frame.ndim > 1 and frame.columns.nlevels > (
-        result.columns.nlevels if result.ndim > 1 else 1
-    ):
-        return Table(table.index, [L.combine_all(table.columns)] * call_drops_level)
-    return Table(table.index, columns_for(result, frame, table))
+    if frame.ndim > 1 and frame.columns.nlevels > (result.columns.nlevels if result.ndim > 1 else 1):
+        return table.same_rows([L.combine_all(table.columns)])
+    return table.same_rows(columns_for(result, frame, table))
 
 
 def select(call: Call) -> Any:
@@ -64,12 +70,8 @@ def select(call: Call) -> Any:
     if table is None:
         return None
     if name == "get":
-        key = call.entry(0, "key")
-        return (
-            call.entry(1, "default")[1]
-            if result is call.value(1, "default")
-            else indexing.item(call.site, call.data, key, result)
-        )
+        default = call.entry(1, "default")
+        return default[1] if result is default[0] else indexing.item(call.site, call.data, call.entry(0, "key"), result)
     if name == "xs" and call.value(1, "axis") in (1, "columns"):
         with replaying():
             numbers = pd.Series(np.arange(frame.shape[1]), index=frame.columns).xs(
@@ -80,24 +82,25 @@ def select(call: Call) -> Any:
         return indexing.item(call.site, call.data, (int(_replayed(call, frame)), None), result, "iloc")
     if not isinstance(result, LABELLED):
         return NOT_HANDLED
-    chooser = _chooser(call, frame, table, result)
-    positions = _source_rows(call, frame, result)
-    picked = _with_columns_of(result, frame, table)
+    chooser, positions = _chooser(call, frame, table, result), _source_rows(call, frame, result)
+    picked, order = _with_columns_of(result, frame, table), table.order if name != "sort_index" else None
+    if name == "sort_values":
+        order = _order(call, frame, table)
+        if order and len(frame) and (type(table.index[ROW]) is int or np.ptp(table.index[ROW]) == 0):
+            chooser, order = L.combine(chooser, order), None  # a ranking at one time, or of statistics
+    kept_by = (indexing.labels_of(frame), chooser) if name == "query" else None
     if positions is not None:
         picked, chooser = picked.take(positions), chooser if chooser is BLANK else L.take(chooser, positions)
-        picked = (
-            picked
-            if name in ("dropna", "drop_duplicates")
-            else picked.through(call.step("order" if "sort" in name else "read"))
-        )
-        if name in ("sort_values", "sort_index") and call.spec.does == "select" and _sorts_by_calendar(call, frame):
+        order = order and L.take(order, positions)
+        if name not in ("dropna", "drop_duplicates"):
+            picked = picked.through(call.step("order" if "sort" in name else "read"))
+        if name in ("sort_values", "sort_index") and _sorts_by_calendar(call, frame):
             indexing.reversed_source(picked, len(frame))
     elif frame.shape != result.shape:
         picked = picked.through(call.step("columns"))
-    return keep(
-        result,
-        indexing.filtered(call.site, picked, chooser, len(result) / max(len(frame), 1) if name == "query" else 1),
-    )
+    picked = indexing.filtered(call.site, picked, chooser, len(result) / max(len(frame), 1) if name == "query" else 1)
+    picked.order, picked.kept_by = order, kept_by
+    return keep(result, picked)
 
 
 def _sorts_by_calendar(call: Call, frame: Any) -> bool:
@@ -110,22 +113,57 @@ def _chooser(call: Call, frame: Any, table: Table, result: Any) -> Lanes:
     """What decided which rows were kept, for each row of the original."""
     name, parameters = call.name, call.parameters_read()
     if name == "query":
-        return cellwise.expression_reads(frame, table, call.value(0, "expr"))
+        return cellwise.expression_reads(call, frame, table)
     if name == "dropna" and frame.ndim > 1 and result.shape[1] < frame.shape[1]:
         return _survivors(call, frame, table, result)
     if name == "drop" and len(result) < len(frame):
-        return BLANK  # the dropped labels say nothing of the rows that stay
-    if name not in ("sort_values", "nlargest", "nsmallest"):
-        return parameters
-    by = call.value(0, "by") if name == "sort_values" else call.value(1, "columns")
+        # The dropped labels say nothing of the rows that stay, but the mask that found them does.
+        masks = [found.kept_by for value, _ in call.arguments if (found := stored(value)) and found.kept_by]
+        for labels, mask in masks:
+            positions = positions_in(labels, indexing.labels_of(frame))
+            return mask if positions is None else L.take(mask, positions)
+        return BLANK
+    if name in ("nlargest", "nsmallest"):
+        keys = named_columns(frame, table, call.value(1, "columns")) if frame.ndim > 1 else table.columns
+        if not _is_clock(keys[0]):
+            return L.combine(parameters, L.influence(fits.statistic(call.site, f"{name}()", keys)))
+    if table.order and name in ("head", "tail", "take", "drop_duplicates"):
+        return L.combine(parameters, table.order)
+    return parameters
+
+
+def _is_clock(key: Lanes) -> bool:
+    return columns.only(L.whole_mark(key[MARK]), "clock")
+
+
+def _order(call: Call, frame: Any, table: Table) -> Lanes | None:
+    """What decided each row's place in a sort. Names, dates and counters decide nothing."""
+    by = call.value(0, "by") if frame.ndim > 1 else [None]
+    if call.kwargs.get("axis") in (1, "columns"):
+        return None
+    by = by if isinstance(by, list) else [by]
     keys = named_columns(frame, table, by) if frame.ndim > 1 else table.columns
-    for key in keys:
-        if columns.only(L.whole_mark(key[MARK]), "clock"):
+    measured = []
+    for label, key in zip(by, keys):
+        if _is_clock(key):
             columns.note_order(L.whole_mark(key[MARK]))
-            return parameters
-    if name == "sort_values" and type(table.index[ROW]) is not int:
-        return parameters
-    return L.combine(parameters, L.influence(fits.statistic(call.site, f"{name}()", keys)))
+            if not measured and label != by[0]:
+                return None
+        elif type(table.index[ROW]) is int or _is_measured(frame, label):
+            measured.append(key)
+    if not measured:
+        return None
+    if not _is_clock(keys[0]) or type(table.index[ROW]) is int:
+        return L.influence(fits.statistic(call.site, "sort_values()", measured))
+    codes, days = pd.factorize(table.index[ROW])
+    return L.influence(L.take(L.grouped(L.combine_all(measured), codes, len(days)), codes))
+
+
+def _is_measured(frame: Any, label: Any) -> bool:
+    values = frame if frame.ndim == 1 else frame.get(label)
+    if getattr(getattr(values, "dtype", None), "kind", "") != "f":
+        return False
+    return bool((values.iloc[:1000] % 1 > 0).any()) and not L.ascending(values.to_numpy(float, na_value=np.nan))
 
 
 def _survivors(call: Call, frame: Any, table: Table, result: Any) -> Lanes:

@@ -7,17 +7,17 @@ from typing import Any, Callable
 import numpy as np
 import pandas as pd
 
-from .. import arithmetic
+from .. import arithmetic, shadows
 from .. import lanes as L
 from ..calls import Call
-from ..lanes import BLANK, Lanes
+from ..lanes import BLANK
 from ..runs import Runs
 from . import cellwise
-from .table import Table, columns_for, keep, label_rows, table_of
+from .table import Table, columns_for, keep, label_rows, shadowed, table_of
 
 
-def _across(call: Call, frame: Any) -> bool:
-    return bool(frame.ndim > 1 and call.field("axis")[0] in (1, "columns"))
+def is_across(call: Call, frame: Any) -> bool:
+    return bool(frame.ndim > 1 and call.kwargs.get("axis", call.field("axis")[0]) in (1, "columns"))
 
 
 def _on_table(follow: Callable[[Call, Any, Table, Runs], Table]) -> Callable[[Call], Any]:
@@ -25,32 +25,36 @@ def _on_table(follow: Callable[[Call, Any, Table, Runs], Table]) -> Callable[[Ca
         frame, place = call.data
         table = table_of(frame, place)
         if table is None:
-            return None
-        if _across(call, frame):
+            if not any(map(shadows.summary, call.arguments)):
+                return None
+            table = shadowed(frame)
+        if is_across(call, frame):
             return keep(call.result, table.holding([L.combine_all(table.columns)] * len(table.columns)))
-        return keep(call.result, follow(call, frame, table, Runs(len(frame))))
+        sources = table.same_rows(columns_for(call.result, frame, table))
+        return keep(call.result, follow(call, frame, sources, Runs(len(frame))))
 
     return handle
 
 
 def shifted(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
     periods, result = call.field("amount")[0], call.result
-    sources = columns_for(result, frame, table)
+    sources = table.columns
     if sources:
         runs.note_order(sources[0])
-    parameters, memo = call.parameters_read(), {}  # type: ignore[var-annotated]
-    if isinstance(frame, pd.Index) or call.value(1, "freq") is not None and call.name == "shift":
+    parameters = call.parameters_read()
+    if call.name == "shift" and (isinstance(frame, pd.Index) or call.value(1, "freq") is not None):
         step = call.step("shift", f"shift({periods})", "forward_offset" if np.all(periods < 0) else None)
         rows = label_rows(result if isinstance(result, pd.Index) else result.index)
         return Table(L.edit(table.index, row=rows), []).holding([L.through(lanes, step) for lanes in sources])
     if isinstance(periods, (list, tuple, range)):
-        sources, amounts = sources[: len(sources) // len(periods)], list(periods)
+        sources, amounts = shadowed(frame).columns, list(periods)
     else:
         amounts = [periods]
     made = []
     for amount in amounts:
         step = call.step("shift", f"{call.name}({amount})", "forward_offset" if amount < 0 else None)
-        positions, memo = runs.shifted(amount), {}
+        positions = runs.shifted(amount)
+        memo: L.Memo = {}
         for lanes in sources:
             other = lanes[:2] + L.take(BLANK[:2] + lanes[2:], positions, memo)[2:]
             other = (
@@ -64,10 +68,7 @@ def shifted(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
 
 def running(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
     window, name = runs.trailing(), f"{call.name}()"
-    sources = columns_for(call.result, frame, table)
-    return table.holding(
-        [arithmetic.accumulated(call.site, window(lanes), call.spec.yields, name) for lanes in sources]
-    )
+    return table.each(lambda lanes: arithmetic.accumulated(call.site, window(lanes), call.spec.yields, name))
 
 
 def filled(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
@@ -76,7 +77,7 @@ def filled(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
     method = call.value(1, "method") if call.name == "fillna" else call.value(0, "method") if direction == 0 else None
     if method in ("bfill", "backfill", "ffill", "pad"):
         direction = 1 if method[0] == "b" else -1
-    sources = columns_for(result, frame, table)
+    sources = table.columns
     before = frame if result.shape == frame.shape else frame[result.columns if result.ndim > 1 else result.name]
     missing = np.asarray(before.isna()).reshape(len(frame), -1)
     changed = missing & np.asarray(result.notna()).reshape(len(frame), -1)
@@ -100,5 +101,5 @@ def filled(call: Call, frame: Any, table: Table, runs: Runs) -> Table:
     return table.holding(made)
 
 
-shift, prefix, fill = _on_table(shifted), _on_table(running), _on_table(filled)
 FOLLOWERS = {"shift": shifted, "prefix": running, "fill": filled}
+HANDLERS = {does: _on_table(follow) for does, follow in FOLLOWERS.items()}

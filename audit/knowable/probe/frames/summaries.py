@@ -10,11 +10,9 @@ from .. import arithmetic, array_calls, arrays, fits, lineage, shadows
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, Lanes
+from . import building
+from .sequences import is_across
 from .table import Table, column_numbers, keep, table_of
-
-
-def _across(call: Call, frame: Any) -> bool:
-    return bool(frame.ndim > 1 and call.field("axis")[0] in (1, "columns"))
 
 
 def column_statistics(site: int, name: str, sources: list[Lanes], yields: str | None) -> list[Lanes]:
@@ -29,11 +27,17 @@ def reduce(call: Call) -> Any:
     table, yields = table_of(*call.data), call.spec.yields
     if table is None:
         return shadows.attach(result, shadows.merge(map(shadows.summary, call.arguments)))
-    if _across(call, frame):
-        across = L.combine_all(table.columns)
+    if table.is_calendar() and call.name not in ("value_counts", "crosstab"):
+        return shadows.attach(result, shadows.merge(map(shadows.summary, call.arguments)))
+    if is_across(call, frame):
+        others = [building.as_column(e, frame.index) for e in call.arguments if isinstance(e[0], pd.DataFrame)]
+        across = L.combine_all([*table.columns, *others])
         if yields != "total":
             across = arithmetic.over_window(call.step("compute"), across, None)
-        return keep(result, table.holding([L.edit(across, meaning=L.SIGNAL) if yields == "choice" else across]))
+        across = L.edit(across, meaning=L.SIGNAL) if yields == "choice" else across
+        if len(result) != len(frame):  # several quantiles, one row for each
+            return shadows.attach(result, across)
+        return keep(result, table.holding([across]))
     others = [part for entry in call.arguments if entry is not call.data for part in shadows.parts_of(entry)]
     if frame.ndim > 1 and isinstance(result, pd.Series) and not others:
         numbers = column_numbers(frame.columns, result.index)
@@ -56,7 +60,7 @@ def whole(call: Call) -> Any:
     sources = table.columns if table else [shadows.lanes_of(call.data) or BLANK]
     if call.name == "cut" and not isinstance(call.value(1, "bins"), int):
         made = [L.edit(L.combine(lanes, parameters), meaning=L.SIGNAL) for lanes in sources]
-    elif table and _across(call, frame):
+    elif table and is_across(call, frame):
         made = [L.edit(L.combine_all(sources), meaning=L.SIGNAL)] * len(sources)
     else:
         made = [L.combine(array_calls.along_whole(call, lanes, None), parameters) for lanes in sources]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any, Callable
 
 import numpy as np
 import pandas as pd
 
 from .. import lanes as L
-from .. import shadows, ticks
+from .. import lineage, shadows, ticks
+from ..channel import settings
 from ..lanes import BLANK, IDENTITY, ROW, Lanes
 from ..shadows import SideTable
 from ..ticks import NEVER
@@ -20,17 +22,34 @@ _tables = SideTable()
 class Table:
     """Where the index says what time a row stands for, every column stands for that time too."""
 
-    __slots__ = ("columns", "index", "labels", "length", "numbered", "parent")
+    __slots__ = ("columns", "index", "kept_by", "labels", "length", "numbered", "order", "parent")
 
     def __init__(self, index: Lanes, columns: list[Lanes]) -> None:
         self.index, self.columns = index, columns
         self.labels: Any = None
         self.length = 0
         self.numbered: Any = None  # the row positions as a series, for repeated look-ups by label
-        self.parent: Any = None  # for a column, the frame that it came from and its label
+        self.parent: Any = None  # for a view, the table that it is part of, and which rows and columns
+        self.order: Lanes | None = None  # after a sort by value, what decided each row's place
+        self.kept_by: tuple[Any, Lanes] | None = None  # after a mask, the labels and lanes of the whole mask
 
     def copy(self) -> Table:
-        return Table(self.index, list(self.columns))
+        return self.same_rows(list(self.columns))
+
+    def same_rows(self, columns: list[Lanes]) -> Table:
+        table = Table(self.index, columns)
+        table.order, table.kept_by = self.order, self.kept_by
+        return table
+
+    def mark(self) -> int:
+        return reduce(lineage.join, (L.whole_mark(lanes[L.MARK]) for lanes in self.columns), 0)
+
+    def is_calendar(self) -> bool:
+        """Whether it holds only what is known in advance."""
+        times = (lane for lanes in self.columns for lane in lanes[L.EVENT : L.MEANING])
+        mark = self.mark()
+        is_plain = not lineage.LINEAGES[mark].fits and "unknown" not in lineage.step_kinds(mark)
+        return is_plain and all(L.top(lane) == NEVER for lane in times)
 
     def placed(self, lanes: Lanes) -> Lanes:
         row, identity = self.index[ROW], self.index[IDENTITY]
@@ -41,7 +60,7 @@ class Table:
         return lanes if lanes[ROW] is row and lanes[IDENTITY] is identity else (row, identity, *lanes[2:])
 
     def holding(self, columns: list[Lanes]) -> Table:
-        return Table(self.index, [self.placed(lanes) for lanes in columns])
+        return self.same_rows([self.placed(lanes) for lanes in columns])
 
     def each(self, change: Callable[[Lanes], Lanes]) -> Table:
         return self.holding([change(lanes) for lanes in self.columns])
@@ -51,13 +70,33 @@ class Table:
         return Table(L.take(self.index, positions, memo), [L.take(lanes, positions, memo) for lanes in self.columns])
 
     def through(self, step: int) -> Table:
-        return Table(self.index, [L.through(lanes, step) for lanes in self.columns])
+        return self.same_rows([L.through(lanes, step) for lanes in self.columns])
+
+    def tidied(self, columns: list[Lanes]) -> list[Lanes]:
+        """Let lanes that were filled piece by piece be shared again."""
+
+        def shared(lanes: Lanes) -> Lanes:
+            made = [self.index[ROW]]
+            for lane in lanes[L.EVENT :]:
+                if type(lane) is not int:
+                    is_uniform = lane.size and lane[0] == lane[-1] and lane.min() == lane.max()
+                    lane = int(lane[0]) if is_uniform else next((x for x in made if np.array_equal(x, lane)), lane)
+                made.append(lane)
+            return (*lanes[: L.EVENT], *made[1:])
+
+        return [shared(lanes) for lanes in columns]
+
+    def decided(self, influence: Lanes) -> Table:
+        """The cells also depend on this."""
+        memo: L.Memo = {}
+        return self.each(lambda lanes: L.combine(lanes, influence, memo))
 
     def influenced(self, lanes: Lanes) -> Table:
         """These rows are here because of what `lanes` knew."""
         if lanes is BLANK:
             return self
-        influence, memo = L.influence(lanes), {}  # type: ignore[var-annotated]
+        memo: L.Memo = {}
+        influence = L.influence(lanes)
         return Table(L.combine(self.index, influence, memo), [L.combine(c, influence, memo) for c in self.columns])
 
     def as_array(self) -> Lanes:
@@ -129,7 +168,7 @@ def shadowed(value: Any, place: Any = None) -> Table:
 
 
 def times_in(values: Any) -> Any:
-    """The dates in an index or a series as numpy's: by the wall clock for whole days, else in UTC."""
+    """The dates in an index or a series as numpy's: by the wall clock for whole days, else in the ledger's zone."""
     if isinstance(values, pd.MultiIndex):
         levels = (times_in(values.get_level_values(n)) for n, level in enumerate(values.levels) if _is_time(level))
         return next(levels, None)
@@ -141,7 +180,9 @@ def times_in(values: Any) -> Any:
     if values.tz is None:
         return values.values
     wall = values.tz_localize(None).values
-    return wall if ticks.period_of(wall) >= ticks.DAY else values.tz_convert(None).values
+    if ticks.period_of(wall) >= ticks.DAY:
+        return wall
+    return values.tz_convert(settings.get("zone") or "UTC").tz_localize(None).values
 
 
 def _is_time(values: Any) -> bool:
@@ -172,8 +213,8 @@ def positions_in(index: Any, wanted: Any) -> Any:
     """Where pandas' alignment finds each wanted label: -1 if nowhere, and None if everything is in place."""
     if index is wanted or index.equals(wanted):
         return None
-    numbered = pd.Series(np.arange(len(index), dtype=float), index=index)
     if index.nlevels != wanted.nlevels or not index.is_unique:
+        numbered = pd.Series(np.arange(len(index), dtype=float), index=index)
         if index.nlevels < wanted.nlevels and index.name in wanted.names:
             return index.get_indexer(wanted.get_level_values(index.name))
         return as_positions(numbered.groupby(level=list(range(index.nlevels))).last().reindex(wanted))
