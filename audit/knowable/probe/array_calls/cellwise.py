@@ -60,7 +60,7 @@ def row_wise(call: Call) -> Any:
 
 
 def combined(site: int, operator: str, operands: list[Entry], result: Any) -> Any:
-    place = kind_of(result).operate(site, operator, operands, result) if hasattr(result, "index") else NOT_HANDLED
+    place = kind_of(result).operate(site, operator, operands, result) if type(result) is not tuple else NOT_HANDLED
     return arrays.elementwise(site, operator, operands, result) if place is NOT_HANDLED else place
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import arithmetic, arrays, columns, containers, shadows, sources, streams, ticks
+from .. import arithmetic, arrays, columns, containers, retiming, shadows, sources, streams, ticks
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes
@@ -165,26 +165,7 @@ def adopt_clock(value: Any, table: Table, candidates: list[Any]) -> None:
 
 
 def reclock(table: Table, old: Any, new: Any) -> None:
-    order = np.argsort(old, kind="stable")
-    before, after = old[order], new[order]
-    clock = ticks.clock_of(before[-1])
-
-    def retimed(lane: Any) -> Any:
-        found = np.minimum(np.searchsorted(before, lane), len(before) - 1)
-        times = np.where(before[found] > lane, ticks.openings(after)[found], after[found])
-        return np.where((lane != NEVER) & (ticks.clock_of(lane) == clock), times, lane)
-
-    def rebased(meaning: Any) -> Any:
-        return np.where((meaning > L.LEVEL) & (meaning < L.SIGNAL), -retimed(-meaning), meaning)
-
-    memo: L.Memo = {}
-
-    def change(lanes: Lanes) -> Lanes:
-        row, event, known = L.moved((lanes[ROW], lanes[L.EVENT], lanes[L.KNOWN]), retimed, memo)
-        if type(known) is int and known != NEVER:
-            known = int(retimed(np.int64(known)))
-        return L.edit(lanes, row=row, event=event, known=known, meaning=L.moved((lanes[L.MEANING],), rebased)[0])
-
+    change = retiming.retimer(old, new)
     table.index, table.columns = change(table.index), [change(lanes) for lanes in table.columns]
 
 
