@@ -23,12 +23,17 @@ def decide(step: int, parts: list[Lanes], count: int, **more: Any) -> None:
 def forecast(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int) -> Lanes:
     """A fitted model was applied to rows. Returns the shadow of the predictions, one cell for each row."""
     step = lineage.step(site, "predict", name)
+    own = lineage.LINEAGES[model[MARK]].fits
+    inputs = [fits.as_transform(part, apart_from=own) for part in inputs]
     rows = L.combine_all(inputs)
     if L.top(rows[L.ROW]) == L.NEVER:
-        # Nothing says which row this is for, so it continues from the last one that the model was given.
-        last = max((lineage.FITS[fit]["last_row"] for fit in lineage.LINEAGES[model[MARK]].fits), default=L.NEVER)
-        inputs = [*inputs, L.edit(BLANK, row=last)]
-        rows = L.edit(rows, row=last)
+        # Nothing says which rows these are for, so they continue from the last one that the model was given.
+        records = [lineage.FITS[number] for number in own]
+        last = L.edit(BLANK, row=max([model[L.ROW], *(record["last_row"] for record in records)]))
+        inputs = [*inputs, last]
+        if all(count < record["length"] for record in records):  # or else they may be the training rows again
+            rows = L.combine(rows, last)
+    model = (L.NEVER, L.NEVER, L.NEVER, *model[L.KNOWN :])
     decide(step, [*inputs, model], count, model=model[MARK])
     result = L.edit(L.combine(rows, model), meaning=L.SIGNAL)
     return L.remarked(
