@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import arithmetic, channel, claims, fits, lineage, shadows
+from . import arithmetic, channel, claims, fit_records, fits, lineage, shadows
 from . import lanes as L
 from .lanes import BLANK, MARK, Lanes
 from .shadows import Entry
@@ -20,11 +20,11 @@ def decide(step: int, parts: list[Lanes], count: int, **more: Any) -> None:
     channel.send("decisions", step=step, count=count, parts=parts, **more)
 
 
-def forecast(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int) -> Lanes:
+def forecast(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int, width: int = 1) -> Lanes:
     """A fitted model was applied to rows. Returns the shadow of the predictions, one cell for each row."""
     step = lineage.step(site, "predict", name)
     own = lineage.LINEAGES[model[MARK]].fits
-    inputs = [fits.as_transform(part, apart_from=own) for part in inputs]
+    inputs = [fit_records.as_transform(part, apart_from=own) for part in inputs]
     rows = L.combine_all(inputs)
     if L.top(rows[L.ROW]) == L.NEVER:
         # Nothing says which rows these are for, so they continue from the last one that the model was given.
@@ -34,7 +34,7 @@ def forecast(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int
         if all(count < record["length"] for record in records):  # or else they may be the training rows again
             rows = L.combine(rows, last)
     model = (L.NEVER, L.NEVER, L.NEVER, *model[L.KNOWN :])
-    decide(step, [*inputs, model], count, model=model[MARK])
+    decide(step, [*inputs, model], count, model=model[MARK], width=width)
     result = L.edit(L.combine(rows, model), meaning=L.SIGNAL)
     return L.remarked(
         result, lambda mark: lineage.changed(lineage.through(mark, step), differences=0, stakes=0, direct=True)

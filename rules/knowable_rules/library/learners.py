@@ -22,6 +22,4 @@ TABLE: Table = {
     **entries("Estimator", "make_future_dataframe", Call(Does.TRANSFORM)),
     **entries("Estimator", "from_formula", Call(Does.MODEL, data=Arg(1, "data"))),
     **entries("numpy", "poly1d", Call(Does.MODEL)),
-    **entries("scipy", "hstack vstack", Call(Does.CONCAT)),
-    **entries("scipy", "csr_matrix csc_matrix coo_matrix csr_array", Call(Does.COPY)),
 }

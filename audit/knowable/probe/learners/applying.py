@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import arithmetic, arrays, columns, decisions, fits, shadows
+from .. import arithmetic, arrays, columns, decisions, fit_records, fits, shadows
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, IDENTITY, ROW, Lanes
@@ -82,7 +82,7 @@ def _cell_by_cell(call: Call) -> Any:
     if by_column and shape_of(call.result)[1:] == (len(by_column),):
         learned = L.with_dimensions(L.from_scalars(by_column), 2)
     else:
-        learned = fits.as_transform(_knowledge(call))
+        learned = fit_records.as_transform(_knowledge(call))
     if lanes is None:
         return None if learned is BLANK else attach(call.result, learned)
     step = call.step("transform", type(estimator).__name__)
@@ -92,7 +92,7 @@ def _cell_by_cell(call: Call) -> Any:
 def _transformed(call: Call, arriving: Columns) -> Any:
     if _is_users_result(call):
         return call.last_returned and call.last_returned[1]
-    learned = fits.as_transform(_knowledge(call))
+    learned = fit_records.as_transform(_knowledge(call))
     if not arriving.parts:
         return None if learned is BLANK else attach(call.result, learned)
     arriving = arriving.influenced(L.through(learned, call.step("transform", type(call.receiver[0]).__name__)))
@@ -119,7 +119,8 @@ def _predictions(call: Call, arriving: Columns) -> Lanes | None:
     count = held.length if held else state_of(estimator).length if data is None else length_of(data)
     options = [entry for name, entry in call.keywords.items() if "iteration" in name or "tree" in name]
     model = L.combine(_knowledge(call), L.influence(shadows.merge(map(shadows.summary, options)) or BLANK))
-    return decisions.forecast(call.site, type(estimator).__name__, arriving.parts, model, count)
+    width = (*shape_of(call.result), 1, 1)[1] if call.name == "predict" and not calendars.is_prophet(estimator) else 1
+    return decisions.forecast(call.site, type(estimator).__name__, arriving.parts, model, count, width)
 
 
 def predict(call: Call) -> Handling:
@@ -129,7 +130,9 @@ def predict(call: Call) -> Handling:
     if spec and spec.cause and arriving.parts:
         return _decoded(call, arriving, spec.cause)
     learned = state_of(estimator).learned
-    if _is_users_result(call) or (learned and not fits.models_in(learned) and role_of(estimator, False) != "model"):
+    if _is_users_result(call) or (
+        learned and not fit_records.models_in(learned) and role_of(estimator, False) != "model"
+    ):
         return _transformed(call, arriving.mixed())
     lanes = _predictions(call, arriving)
     if lanes is None:

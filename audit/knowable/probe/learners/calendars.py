@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import columns, shadows
+from .. import columns
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes

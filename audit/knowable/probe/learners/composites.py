@@ -103,7 +103,9 @@ class Walk:
         for _, member, chosen in step.transformers:
             positions = _positions(chosen, columns, self.data) if columns.apart else None
             if positions != []:
-                outputs.append(self.through(member, columns.mixed() if positions is None else columns.select(positions)))
+                outputs.append(
+                    self.through(member, columns.mixed() if positions is None else columns.select(positions))
+                )
             for position in positions or ():
                 unused.pop(position, None)
         if unused:

@@ -8,17 +8,17 @@ from typing import Any, Generator
 
 import numpy as np
 
-from .. import columns, fits, lineage, shadows
+from .. import columns, fit_records, fits, lineage, shadows
 from .. import lanes as L
-from ..calls import NO_ENTRY, Call
+from ..calls import Call
 from ..lanes import BLANK, DUE, KNOWN, MARK, ROW, Lanes
-from ..shadows import Entry, SideTable, attach
+from ..shadows import attach
 from ..ticks import NEVER
 from . import calendars, stopping
 from .composites import Passage, is_stateless, keeps_columns_apart, leaves, members, runs_users_code
 from .datasets import Dataset, dataset_of, keep_dataset
 from .inputs import NOTHING, Columns, columns_of, data_of, length_of
-from .states import State, class_does, class_spec, configure, keep, remember_fit, settings_in, state_of
+from .states import State, class_does, class_spec, configure, keep, remember_fit, state_of
 
 Handling = Generator[None, None, Any]
 _WEIGHTS = ("sample_weight", "weight", "w", "sigma", "base_margin", "init_score")
@@ -28,7 +28,7 @@ _ADD_TO_A_FIT = ("partial_fit", "train_on_batch", "fit_on_texts")
 def construct(call: Call) -> Any:
     if call.spec.does == "folds":
         shuffled = call.field("shuffle")[0]
-        return attach(call.result, L.through(BLANK, call.step("shuffle", call.name))) if shuffled else None
+        return attach(call.result, L.through(BLANK, call.step("shuffle" if shuffled else "read", call.name)))
     prefitted = call.name == "FrozenEstimator" or call.kwargs.get("prefit") or str(call.kwargs.get("cv")) == "prefit"
     configure(call.result, call.arguments, fitted=bool(prefitted))
     return None
@@ -58,7 +58,9 @@ def training_set(call: Call) -> Dataset:
     if calendars.is_prophet(call.receiver[0]):
         return calendars.history(call.receiver[0], data)
     labels = call.field("labels")
-    return Dataset(columns_of(data), NOTHING if labels is data else columns_of(labels), length_of(data[0]), weights_in(call))
+    return Dataset(
+        columns_of(data), NOTHING if labels is data else columns_of(labels), length_of(data[0]), weights_in(call)
+    )
 
 
 def options_read(call: Call) -> Lanes | None:
@@ -95,7 +97,9 @@ def learned_from(
         return shadows.merge([earlier, settings])
     if settings is not None:
         features = [*features, L.influence(settings)]
-    return fits.learn(site, role, name, features, rows.labels.parts, weights=rows.weights, earlier=earlier, **notes)
+    return fit_records.amended(
+        fits.learn(site, role, name, features, rows.labels.parts, **notes), rows.weights, earlier
+    )
 
 
 def _continues(call: Call) -> bool:
@@ -107,7 +111,9 @@ def _continues(call: Call) -> bool:
     return call.name in _ADD_TO_A_FIT or bool(fields.get("warm_start")) or hasattr(estimator, "compile")
 
 
-def learn(call: Call, passage: Passage, rows: Dataset, earlier: Lanes | None, scores: Lanes | None = None, **notes: Any) -> None:
+def learn(
+    call: Call, passage: Passage, rows: Dataset, earlier: Lanes | None, scores: Lanes | None = None, **notes: Any
+) -> None:
     """Record what the call's receiver has just learned."""
     estimator = call.receiver[0]
     state = state_of(estimator)
@@ -202,4 +208,6 @@ def fit_function(call: Call) -> Any:
 
 
 def _has_values(features: Columns) -> bool:
-    return any(L.top(part[ROW]) != NEVER and not columns.only(L.whole_mark(part[MARK]), "clock") for part in features.parts)
+    return any(
+        L.top(part[ROW]) != NEVER and not columns.only(L.whole_mark(part[MARK]), "clock") for part in features.parts
+    )

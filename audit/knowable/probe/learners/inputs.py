@@ -12,7 +12,6 @@ from .. import lanes as L
 from ..calls import NO_ENTRY, Call
 from ..lanes import MARK, Lanes
 from ..shadows import Entry, kind_of, shape_of
-from . import sparse
 
 MOST_COLUMNS_APART = 256
 _DATA_KEYWORDS = ("X", "x", "df", "data", "exog", "raw_documents", "y")
@@ -73,7 +72,6 @@ def is_several_inputs(value: Any) -> bool:
 
 def columns_of(entry: Entry) -> Columns:
     value, place = entry
-    sparse.notice(value)
     if is_several_inputs(value):
         return Columns([part for item in value for part in columns_of((item, None)).parts])
     shape = shape_of(value)
@@ -114,12 +112,10 @@ def attach_rows(result: Any, lanes: Lanes) -> Any:
         for item in result:
             attach_rows(item, lanes)
         return None
-    sparse.notice(result)
     return shadows.attach(result, arrays.by_row(lanes, max(1, len(shape_of(result)))))
 
 
 def attach_columns(result: Any, columns: Columns) -> Any:
-    sparse.notice(result)
     shape = shape_of(result)
     if not columns.parts:
         return None

@@ -12,7 +12,7 @@ from .. import arithmetic, columns, decisions, lineage, shadows
 from .. import lanes as L
 from ..calls import NO_ENTRY, Call
 from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes
-from ..shadows import NOT_HANDLED, Entry, Kind, SideTable, attach, shape_of
+from ..shadows import Entry, Kind, SideTable, attach, shape_of
 from ..ticks import NEVER
 from .applying import UNSEEN_FIT
 from .datasets import Dataset
@@ -102,7 +102,9 @@ def _model_of(call: Call) -> Model:
 
 def _fitted(call: Call, model: Model, settings: Lanes | None) -> Model:
     seconds = time.perf_counter() - call.started
-    return model._replace(parameters=learned_from(call.site, "model", model.name, model.rows, settings, seconds=seconds))
+    return model._replace(
+        parameters=learned_from(call.site, "model", model.name, model.rows, settings, seconds=seconds)
+    )
 
 
 def fit(call: Call) -> Any:
@@ -142,7 +144,9 @@ def _given_more(call: Call) -> None:
     old = model.rows
     if call.name != "apply":
         lengths = old.length, rows.length
-        rows = Dataset(_joined(old.features, rows.features, lengths), _joined(old.labels, rows.labels, lengths), sum(lengths))
+        rows = Dataset(
+            _joined(old.features, rows.features, lengths), _joined(old.labels, rows.labels, lengths), sum(lengths)
+        )
     model = model._replace(rows=rows)
     if call.kwargs.get("refit") or call.name == "update":
         model = _fitted(call, model, model.parameters if call.name == "update" else None)

@@ -10,7 +10,6 @@ import numpy as np
 from .. import shadows
 from ..calls import Call, replaying
 from ..shadows import Items, kind_of
-from . import sparse
 from .fitting import Handling
 from .inputs import length_of
 
@@ -27,12 +26,12 @@ def _has_repeats(positions: Any) -> bool:
 def draw(call: Call) -> Handling:
     """`train_test_split` and `resample`: draw the same rows first, from a copy of the generator."""
     given = call.positional
-    for value in call.args:
-        sparse.notice(value)
     takers = [kind_of(entry[0]).rows_taker(entry) for entry in given]
     options = {name: copy.deepcopy(value) if name == "random_state" else value for name, value in call.kwargs.items()}
     with replaying():
-        drawn = call.function(np.arange(length_of(call.args[0]) if shadows.shape_of(call.args[0]) else len(call.args[0])), **options)
+        drawn = call.function(
+            np.arange(length_of(call.args[0]) if shadows.shape_of(call.args[0]) else len(call.args[0])), **options
+        )
     yield
     if call.spec.does == "split":
         step = call.step("shuffle" if call.field("shuffle")[0] else "read", call.name)
@@ -51,7 +50,6 @@ def rebalance(call: Call) -> Any:
         positions = _parents(given[0][0], given[1][0], *call.result[:2])
     step = call.step("copies" if _has_repeats(positions) else "read", type(sampler).__name__)
     for entry, result in zip(given, call.result):
-        sparse.notice(result)
         kind_of(entry[0]).rows_taker(entry)(result, positions, step)
     return None
 

@@ -6,7 +6,7 @@ import copy
 from functools import lru_cache
 from typing import Any
 
-from .. import containers, fits, lineage, shadows, streams
+from .. import containers, fit_records, lineage, shadows, streams
 from .. import lanes as L
 from ..calls import Call, is_users, package_of, spec_of
 from ..lanes import BLANK, MARK, Lanes
@@ -61,7 +61,7 @@ def _from_shadow(shadow: Lanes | None) -> State:
     own = [number for number in numbers if number in _settings_of_fit]
     if not own:
         return State(shadow)
-    choices = [fits.shadow_of(number) for number in numbers.difference(own)]
+    choices = [fit_records.shadow_of(number) for number in numbers.difference(own)]
     return State(shadows.merge([*choices, *(_settings_of_fit[number] for number in own)]), shadow)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from .. import decisions, shadows
+from .. import decisions, lineage, shadows
 from .. import lanes as L
 from ..calls import NO_ENTRY, Call
 from ..lanes import BLANK, Lanes
@@ -128,7 +128,8 @@ def _boosters_folds(call: Call) -> Any:
         count = call.kwargs.get("nfold", 5) if cv[0] is None else cv[0].get_n_splits()
         if cv[0] is None and call.field("shuffle")[0]:
             cv = None, L.through(BLANK, call.step("shuffle"))
-        tests = [everything[n::count] for n in range(count)] if shadows.summary(cv) else np.array_split(everything, count)
+        shuffled = "shuffle" in lineage.step_kinds((shadows.summary(cv) or BLANK)[L.MARK])
+        tests = [everything[n::count] for n in range(count)] if shuffled else np.array_split(everything, count)
         folds = [(np.setdiff1d(everything, test), test) for test in tests]
     else:
         return shadows.NOT_HANDLED
