@@ -158,7 +158,7 @@ def _column_by_column(call: Call, rows: Dataset, settings: Lanes | None, learned
 
 def _share_with_steps(estimator: Any, learned: Lanes | None) -> None:
     """A pipeline fits the very objects that it was given."""
-    for member in members(estimator) if "transformers" not in vars(estimator) else ():
+    for member in members(estimator) if "transformers" not in getattr(estimator, "__dict__", ()) else ():
         if not runs_users_code(member):
             keep(member, State(state_of(member).settings, None if is_stateless(member) else learned))
             _share_with_steps(member, learned)
@@ -180,6 +180,10 @@ def fit(call: Call) -> Handling:
         yield
         parts = shadows.parts_of(call.entry(0, "data"))
         return attach(call.result, fits.statistic(call.site, "fit()", parts)) if parts else None
+    if data_of(call)[0] is None:  # a decomposition, which was given its series when it was constructed
+        yield
+        shadows.row_results.keep(call.result, shadows.row_results.find(estimator))
+        return attach(call.result, shadows.summary(call.receiver))
     yield from fitting(call)
     if call.result is estimator or call.result is None:
         return call.receiver[1]

@@ -28,9 +28,10 @@ def draw(call: Call) -> Handling:
     given = call.positional
     takers = [kind_of(entry[0]).rows_taker(entry) for entry in given]
     options = {name: copy.deepcopy(value) if name == "random_state" else value for name, value in call.kwargs.items()}
+    length = call.args[0].shape[0] if hasattr(call.args[0], "shape") else len(call.args[0])
     with replaying():
         drawn = call.function(
-            np.arange(length_of(call.args[0]) if shadows.shape_of(call.args[0]) else len(call.args[0])), **options
+            np.arange(length), **options
         )
     yield
     if call.spec.does == "split":
