@@ -174,7 +174,8 @@ def prepare(call: Call) -> None:
             call.package = table_owner.partition(".")[0] if table_owner else package_of(type(owner))
             call.spec = spec_of(f"{table_owner or call.package}.{call.name}")
             if call.spec is None and table_owner is None and type(owner) not in SCALARS:
-                call.spec = spec_of(f"Estimator.{call.name}")
+                # The user's subclass inherits the entries of its library.
+                call.spec = spec_of(f"{package_of(function)}.{call.name}") or spec_of(f"Estimator.{call.name}")
     else:
         if not isinstance(function, (type, FunctionType, BuiltinFunctionType)):
             kind_of(function).prepare(call)  # an object that is called, such as a spline

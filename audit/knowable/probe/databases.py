@@ -75,7 +75,7 @@ def save(call: Call, value: Any, snapshot: Snapshot | None) -> None:
     if snapshot is None or table is None:
         _tables[key] = None
         return
-    stored = Stored(snapshot, [_checksums(table, number) for number in range(len(table.columns + table.index))])
+    stored = Stored(snapshot, [_checksums(table, number) for number in range(len(table.columns + table.levels))])
     appends = "append" in (call.value(3, "if_exists"), call.kwargs.get("if_table_exists"))
     earlier = _stored(call.site, *key) if appends else None
     joined = earlier and earlier.snapshot.names == snapshot.names and snapshots.appended(earlier.snapshot, snapshot)
@@ -130,7 +130,7 @@ def find(call: Call, value: Any, is_plain: Callable[[Snapshot], bool]) -> Snapsh
     read = [(None, stored.snapshot.summary()) for stored in tables]
     lost = shadows.unknown(call.site, "what this query makes of the saved table", read) or BLANK
     result = kind_of(value).as_source(value)
-    names = result.columns + result.index if result else []
+    names = result.columns + result.levels if result else []
     marks = {name: _checksums(result, number) for number, name in enumerate(names)}
     found: dict[str, Lanes] = {}
     index = chosen_by = BLANK

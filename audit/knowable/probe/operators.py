@@ -40,7 +40,7 @@ def attribute(site: int, owner: Entry, name: str, result: Any) -> Any:
     if type(place) is Items:
         fields = getattr(value, "_fields", ())
         return place[fields.index(name)] if name in fields else None
-    if name in _SHAPE_ATTRIBUTES and not is_users(type(value)):
+    if name in _SHAPE_ATTRIBUTES and not is_users(type(value)) and package_of(type(result)) != "polars":
         return None
     found = kind_of(value).attribute(site, value, name, result)
     if found is NOT_HANDLED:

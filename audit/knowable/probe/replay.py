@@ -80,7 +80,8 @@ def _change_sources(call: Call) -> None:
         try:
             with replaying():
                 count = sum(_change_column(table, int(number), rows, source) for number, rows in (cells or {}).items())
-        except Exception:
+        except Exception as error:
+            shadows.fault(call.site, error, None)
             count = 0
         channel.send("changed", source=source, cells=count)
     _loaded.clear()

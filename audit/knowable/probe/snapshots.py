@@ -58,7 +58,7 @@ def take(entry: Entry, depth: int = 0) -> Snapshot | None:
         from .frames.table import shadowed
 
         frame = shadowed(value, place)
-        return Snapshot("table", shape, [frame.index, *frame.columns], table.columns + table.index, [])
+        return Snapshot("table", shape, [frame.index, *frame.columns], table.columns + table.levels, [])
     return _split(shadows.lanes_of(entry) or BLANK, shape, table.columns)
 
 
@@ -150,7 +150,7 @@ def lay(snapshot: Snapshot, value: Any, lost: Lanes, rows: slice | None = None) 
         return shadows.attach(value, lost)
     if len(positions) != table.shape[0]:
         table = rows_of(table, positions)
-    index = next(filter(None, (named(table, name) for name in loaded.index)), table.lanes[0])
+    index = next(filter(None, (named(table, name) for name in loaded.levels)), table.lanes[0])
     loaded.attach(index, [lanes or lost for lanes in columns_for(table, loaded.columns)])
     return None
 

@@ -63,7 +63,8 @@ def target_of(call: Call) -> dict[str, str | None]:
 
 
 def _load(call: Call) -> Any:
-    return adopt(call.site, call.result, call, loaded=True) if not saving.restored(call) else None
+    place = saving.restore(call, call.result)
+    return adopt(call.site, call.result, call, loaded=True) if place is shadows.NOT_HANDLED else place
 
 
 def _generate(call: Call) -> Any:
@@ -73,15 +74,16 @@ def _generate(call: Call) -> Any:
         from .arrays import elementwise
 
         return elementwise(call.site, "other", call.arguments, call.result)
-    if not _files_loaded[0] and shadows.shape_of(call.result)[:1] >= (2 * FEWEST_ROWS,):
-        register(call.site, kind_of(call.result).as_source(call.result), {"call": f"numpy.{call.name}"}, generated=True)
+    for made in call.result if isinstance(call.result, tuple) else [call.result]:
+        if not _files_loaded[0] and shadows.shape_of(made)[:1] >= (2 * FEWEST_ROWS,):
+            register(call.site, kind_of(made).as_source(made), {"call": f"{call.package}.{call.name}"}, generated=True)
     return None
 
 
 def adopt(site: int, value: Any, call: Call | None = None, package: str = "", loaded: bool = False) -> None:
     """Any table that enters the script untraced is a source."""
     if isinstance(value, (tuple, list, dict)) and len(value) < 1000:
-        for item in value.values() if type(value) is dict else () if isinstance(value, dict) else value:
+        for item in value.values() if isinstance(value, dict) else value:
             if type(item) not in shadows.SCALARS and not isinstance(item, (tuple, list, dict)):
                 adopt(site, item, call, package, loaded)
         return
