@@ -245,9 +245,8 @@ def test_init_drafts_a_ledger_that_is_valid_before_and_after_uncommenting(traced
     Path("knowable.toml").unlink()
     assert CliRunner().invoke(main, ["ledger", "init", "pipeline.py"]).exit_code == 0
     draft = Path("knowable.toml").read_text()
-    assert tomllib.loads(draft)["sources"] == {
-        name: {"path": f"{name}.csv", "time": "day"} for name in ("sales", "shops")
-    }
+    sources = tomllib.loads(draft)["sources"]
+    assert sources == {"sales": {"path": "sales.csv", "time": "day"}, "shops": {"path": "shops.csv"}}
     Path("knowable.toml").write_text(re.sub(r"(?m)^# (?=[\w.]+ = |\[)", "", draft))
     assert knowable.Ledger.find().schedule.steps == 7
     assert CliRunner().invoke(main, ["ledger", "check"]).exit_code == 0
@@ -327,6 +326,27 @@ FIXES = {
         last = [<df.loc[:day]|ledger.as_of('sales', day, df)>['loaves'].iloc[-1] for day in days]
         print(mean_absolute_error(df['loaves'].shift(-1)[days], last))
         """,
+    ),
+    "polars": (
+        SHOPS + "columns.loaves.available_at = 'counted_at'",
+        """
+        import polars as pl
+        from datetime import datetime
+        shops = pl.read_csv('shops.csv', try_parse_dates=True)
+        data = ledger.join(shops.select('day', 'shop'), 'shops', shops)
+        data = data.with_columns(y=shops.select(pl.col('loaves').shift(-1).over('shop')).to_series()).drop_nulls()
+        train = training_rows(data, '2024-03-01', horizon=1<|, ledger=ledger, label='loaves'>)
+        test = data.filter(pl.col('day') >= datetime(2024, 3, 1))
+        print(LinearRegression().fit(train[['loaves']], train['y']).score(test[['loaves']], test['y']))
+        """,
+    ),
+    "RollingOrigin in a search": (
+        SALES + "columns.loaves.lag = '2d'",
+        LABELLED + "from sklearn.model_selection import GridSearchCV\n"
+        "timing = dict(horizon=1<|, ledger=ledger, label='loaves'>)\n"
+        "train = training_rows(data, '2024-04-01', **timing)\n"
+        "search = GridSearchCV(LinearRegression(), {'positive': [True, False]}, cv=RollingOrigin(3, **timing))\n"
+        "print(search.fit(train[['x']], train['y']).score(data[['x']]['2024-04-01':], data['y']['2024-04-01':]))",
     ),
     "a backtest on one snapshot": (
         SALES + PLAN,

@@ -39,6 +39,8 @@ class LoadedTable(Load, Protocol):
     def time_column(self) -> str | None: ...
     @property
     def rows(self) -> int: ...
+    @property
+    def is_clock(self) -> bool: ...
 
 
 def draft(tables: Iterable[LoadedTable], root: Path) -> str:
@@ -65,13 +67,18 @@ def _identity(table: Load, root: Path) -> tuple[str, str | None, str]:
         # A URL's query string may hold a key, which does not belong in a committed file.
         path = re.sub(r"\?.*|(?<=://)[^/]*@", "*", table.path) if "://" in table.path else table.path
         return "path", relative_path(path, root), PurePath(path).name.partition(".")[0]
-    return "call", table.call, (table.call or "").rpartition(".")[2]
+    package, _, function = (table.call or "").partition(".")
+    built_by_the_script = package in ("pandas", "polars", "numpy") and not function.startswith(("read", "scan"))
+    return "call", None if built_by_the_script else table.call, function
 
 
 def _keys(table: LoadedTable) -> Iterator[str]:
     columns = [name for name in map(str, table.columns) if name != table.time_column]
     yield f"# {table.rows:,} rows"
-    yield f"time = {_quoted(table.time_column)}" if table.time_column else '# time = "date"  # no time column was found'
+    if table.time_column and table.is_clock:
+        yield f"time = {_quoted(table.time_column)}"
+    else:  # naming it would make it the clock
+        yield f"# time = {_quoted(table.time_column or 'date')}  # the run used no column of this table as its clock"
     entity = next((name for name in columns if ENTITY.search(fold(name))), None)
     arrivals = [name for name in columns if ARRIVAL.search(fold(name))]
     if entity:

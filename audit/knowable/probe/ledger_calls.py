@@ -5,16 +5,11 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
 from . import columns, shadows, sources, ticks
 from . import lanes as L
 from .calls import Call, Handler
 from .lanes import BLANK, EVENT, MARK, ROW, Lanes
-from .shadows import SideTable, kind_of
-
-# The tables that the API read for itself: the lanes of their rows, and of each column.
-_read_by_the_api = SideTable()
+from .shadows import kind_of
 
 
 def handler_for(call: Call) -> Handler | None:
@@ -54,45 +49,29 @@ def _planned(call: Call) -> Any:
     _give(call.result, rows, [own[str(label)] for label in call.result.columns])
 
 
-def _is_pandas(frame: Any) -> bool:
-    return hasattr(frame, "iloc")
-
-
 def _shadow_of(call: Call, frame: Any) -> tuple[Lanes, dict[str, Lanes]]:
-    entry = next((entry for entry in call.arguments if entry[0] is frame), None)
-    if entry is None:
-        rows, found = _read_by_the_api.find(frame) or _load(call, frame)
-    elif _is_pandas(frame):
+    """The lanes of a frame's rows, and of each column."""
+    place = next((place for value, place in call.arguments if value is frame), None)
+    if hasattr(frame, "iloc"):
         from .frames.table import shadowed
 
-        table = shadowed(*entry)
-        rows, found = table.index, table.columns
-    else:
-        found = kind_of(frame).parts(frame) or [BLANK] * frame.width
-        rows = (*L.combine_all(found)[:EVENT], *BLANK[EVENT:])
-    return rows, dict(zip(map(str, frame.columns), found))
+        table = shadowed(frame, place)
+        return table.index, dict(zip(map(str, frame.columns), table.columns))
+    from .polars_frames.table import has_shadow, table_of
 
-
-def _load(call: Call, frame: Any) -> tuple[Lanes, list[Lanes]]:
-    """A source's file, which the API read with polars."""
-
-    def factorize(values: Any) -> Any:
-        return np.unique(values.astype(str), return_inverse=True)[::-1]
-
-    def keep(rows: Lanes, found: list[Lanes]) -> None:
-        _read_by_the_api.keep(frame, (rows, found))
-
-    table = sources.Loaded(frame.columns, [], len(frame), lambda number: frame[:, number].to_numpy(), factorize, keep)
-    path = import_module("knowable.ledger.tables").file_behind(frame)
-    sources.register(call.site, table, {"path": str(path), "call": f"knowable.{call.name}"}, generated=False)
-    return _read_by_the_api.find(frame) or (BLANK, [BLANK] * frame.width)
+    file = import_module("knowable.ledger.tables").file_behind(frame)
+    if file and not has_shadow(frame):  # the API read it for itself
+        sources.register(call.site, kind_of(frame).as_source(frame), {"path": str(file), "call": "knowable.Ledger"})
+    found = table_of(frame, place)
+    return found.rows, dict(found.columns)
 
 
 def _give(frame: Any, rows: Lanes, found: list[Lanes]) -> None:
-    if _is_pandas(frame):
+    if hasattr(frame, "iloc"):
         from .frames.table import Table, keep
 
         keep(frame, Table(rows, found))
-    elif len(frame):
-        pieces = [L.moved(lanes, lambda lane: lane[:, None]) for lanes in found]
-        shadows.attach(frame, L.concatenate(pieces, [(len(frame), 1)] * len(pieces), axis=1))
+    else:
+        from .polars_frames.table import store
+
+        store(frame, rows, found)
