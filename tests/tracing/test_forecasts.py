@@ -256,6 +256,18 @@ print(Ridge().fit(X, y).predict(df[["units", "heat"]].tail(1)))
     )
 
 
+def test_a_validation_score_beside_the_test_is_a_diagnostic():
+    check_clean(
+        SALES
+        + """
+X, y = df[["units"]][:-1], df.units.shift(-1)[:-1]
+models = [Ridge(alpha).fit(X[:200], y[:200]) for alpha in (1, 1e5)]
+best = min(models, key=lambda model: mean_absolute_error(y[200:280], model.predict(X[200:280])))
+print("validation", best.score(X[200:280], y[200:280]), "test", best.score(X[280:], y[280:]))
+"""
+    )
+
+
 def test_a_training_score_alone_is_a_warning():
     result = trace_script(LOANS + 'print(Ridge().fit(df[["age"]], df.debt).score(df[["age"]], df.debt))')
     assert [(f.rule, f.severity) for f in result.findings] == [("in-sample-evaluation", "warning")]

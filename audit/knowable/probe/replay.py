@@ -102,6 +102,7 @@ def _change_column(table: Any, number: int, rows: Any, source: int) -> int:
         new[rows] = (old * random.uniform(1.05, 1.5, len(old))).astype(old.dtype)[rows]
     elif len(np.unique(old)) == 2:
         new[rows] = random.permutation(old[rows])
+    count = int(np.count_nonzero((new != old) & (old == old)))
     if is_pandas:
         table.iloc[(slice(None), number) if table.ndim > 1 else slice(None)] = new
     elif is_polars:
@@ -109,7 +110,7 @@ def _change_column(table: Any, number: int, rows: Any, source: int) -> int:
         table.replace_column(number, type(column)(column.name, new, nan_to_null=True).cast(column.dtype))
     else:
         table[(slice(None), number) if table.ndim == 2 else ...] = new
-    return int(np.count_nonzero((new != old) & (old == old)))
+    return count
 
 
 def _observe(call: Call, place: Any) -> None:

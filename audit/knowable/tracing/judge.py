@@ -42,6 +42,7 @@ class Judge:
             self._judge(batch)
         if not any(counted.any() and batch.outcomes is not None for batch, counted in self.judged.items()):
             self._only_in_sample()
+        self._excuse_validation_scores()
         schedule_checks.check(self)
 
     def is_timed(self, batch: Batch) -> bool:
@@ -153,6 +154,20 @@ class Judge:
         for batch, decisions, fit in self.diagnostics if not held_out else ():
             self._overlap(batch, decisions, fit, Breach.IN_SAMPLE)
             self.judged[batch][decisions] = True
+
+    def _excuse_validation_scores(self) -> None:
+        """A score on the rows that tuned a model is a diagnostic, where that choice is also tested on other rows."""
+        for step in {each.culprit.step for each in self.violations if each.culprit.cause is Cause.SELECTION}:
+            own = [each for each in self.violations if each.culprit.step == step]
+            spoiled = {(each.batch, call) for each in own for call in np.unique(each.batch.call[each.decisions])}
+            for batch, counted in self.judged.items():
+                chosen = [mark for mark in batch.marks if self.trace.reach(mark) >> step.number & 1]
+                tested = batch.owner[np.isin(batch.parts.mark, chosen) & counted[batch.owner]]
+                calls = np.unique(batch.call[tested]) if batch.outcomes is not None else ()
+                if any((batch, call) not in spoiled for call in calls) and (
+                    batch.step.does == "metric" or all(each.batch is not batch for each in own)
+                ):
+                    self.violations = [each for each in self.violations if each.culprit.step != step]
 
     def _check_held_out(self, batch: Batch, counted: Any) -> None:
         for mark, positions in groups_of(batch.parts.mark):
