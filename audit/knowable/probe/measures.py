@@ -17,11 +17,11 @@ import numpy as np
 
 from . import arithmetic, channel, claims, lineage, shadows
 from . import lanes as L
+from .calls import Call, is_users, replaying
 from .lanes import MARK, MEANING, Lanes
 from .shadows import Entry
 
 if TYPE_CHECKING:
-    from .calls import Call
     from .sources import Loaded
 
 MOST_PAIRS = 1_000_000  # from one line
@@ -60,9 +60,22 @@ def called(call: Call, place: Any) -> None:
         if call.spec and call.spec.does == "score":
             predicted = call.field("data") if call.field("data")[0] is not None else call.arguments[1]
             _send_pairs(call.site, "metric", _side(predicted), _side(call.field("labels")))
+        elif call.spec and call.spec.does == "evaluate" and call.name == "score":
+            _predict_again(call)
         elif call.name in _OPERATORS:
             left, right = (call.inputs if call.is_method else call.arguments)[:2]
             operated(call.site, _OPERATORS[call.name], left, right, (call.result, place))
+
+
+def _predict_again(call: Call) -> None:
+    """`model.score` keeps its predictions to itself. Asking again is harmless unless it runs the user's own code."""
+    model = call.receiver[0]
+    if any(is_users(part) or is_users(type(part)) for part in (model, *model.get_params(deep=True).values())):
+        return
+    with replaying():
+        predicted = model.predict(call.data[0])
+    lanes = L.combine_all([*shadows.parts_of(call.data), shadows.summary(call.receiver) or L.BLANK])
+    _send_pairs(call.site, "metric", (np.asarray(predicted, dtype=float).ravel(), lanes), _side(call.field("labels")))
 
 
 def loaded(source: int, table: Loaded, values: list[Any], columns: list[Lanes]) -> None:

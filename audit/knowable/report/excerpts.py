@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
 from knowable.flows import Place
 from knowable.render.plain import printable
@@ -52,7 +52,7 @@ def excerpt(view: View, place: Place, context: int = 0) -> list[Line]:
 def _styled(text: str) -> list[Run]:
     """Each character, with its style."""
     return [
-        Run(character, next((name for kind, name in _CLASSES if token in kind), ""))
+        Run(character, next((name for kind, name in _CLASSES if is_token_subtype(token, kind)), ""))
         for _, token, value in _LEXER.get_tokens_unprocessed(text)
         for character in value
     ]

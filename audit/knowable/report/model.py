@@ -84,7 +84,7 @@ class Score(NamedTuple):
     """One forecaster at one horizon. Errors are None for positions and classes, which have only a direction."""
 
     name: str
-    count: int
+    scored: int
     mae: float | None = None
     mse: float | None = None
     rmse: float | None = None

@@ -140,6 +140,6 @@ def _axis(start: int, end: int, most: int = 6) -> list[tuple[int, str]]:
         if (last - first) / count < (most - 2 if unit in "mh" else most):
             break
     times = np.arange(first // count * count, last + 1, count).astype(f"datetime64[{unit}]")
-    texts = np.datetime_as_string(times, "m" if unit == "h" else unit).tolist()  # type: ignore[arg-type]
+    texts = times.astype("datetime64[m]" if unit == "h" else times.dtype).astype(str).tolist()
     labels = zip(ticks.from_times(times).tolist(), texts, strict=True)
     return [(time, text.replace("T", " ")) for time, text in labels if time >= start]

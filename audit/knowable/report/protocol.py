@@ -21,7 +21,8 @@ MOST_LISTED = 8
 def protocol_of(
     judge: Judge, moments: dict[int, Moment], boards: Sequence[Scoreboard], measures: Measures, seconds: float
 ) -> Protocol:
-    facts, remarks = [], []
+    facts: list[Fact] = []
+    remarks: list[str] = []
     if moments:
         served = _first_origins(judge, moments)
         facts += _schedule(judge, moments, served)

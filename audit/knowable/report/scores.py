@@ -1,7 +1,8 @@
 """The script's own forecasts, scored by horizon beside naive ones."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,10 @@ MOST_BOARDS = 12
 MOST_HORIZONS = 12  # with more, the first row pools them and says so
 Kind = Literal["forecasts", "classes", "positions"]
 
+NO_SCORES = (
+    "There are no scores, because no forecast or position was seen beside its outcome. "
+    "Cross-validation and backtesting frameworks compare the two out of sight."
+)
 CONDITIONS = (
     "Errors at neighbouring origins overlap and are not independent, so no independent-sample interval is given. "
     "After ± is a HAC (Newey-West) standard error: Bartlett weights, the stated number of lags, no small-sample "
@@ -62,32 +67,41 @@ def scoreboards_of(judge: Judge, measures: Measures) -> tuple[tuple[Scoreboard, 
     if len(distinct) > len(shown):
         notes.append(f"The run scored {len(distinct):,} sets of decisions. The first {len(shown)} are shown.")
     if not shown:
-        return (), (*notes, "There are no scores: the run compared no forecast or position with its outcome by value.")
+        return (), (*notes, NO_SCORES)
     return tuple(_board(judge, measures, series) for series in shown), (*notes, *CONDITIONS)
 
 
 def _forecasters(judge: Judge, batch: Batch, pairs: Pairs) -> Iterator[Series]:
     """One line may score several models, or one model under several settings."""
-    assert batch.outcomes is not None
-    judged = np.flatnonzero(judge.judged[batch])
-    places = dict(zip(_keys(batch.rows[judged], batch.outcomes.at(judged)), judged.tolist(), strict=True))
-    keys = _keys(pairs.decision.row, pairs.outcome)
+    limits = issue_times(judge, batch) if batch in judge.limits else None
+    decisions = _decisions(batch, pairs)
+    scored = np.flatnonzero((decisions >= 0) & judge.judged[batch][decisions] & np.isfinite(pairs.actual))
+    origins = limits.origin[decisions] if limits else pairs.decision.row
     names = {mark: _name(judge, batch, mark) for mark in np.unique(pairs.decision.mark).tolist()}
     columns = {mark: judge.trace.marks[mark].fresh for mark in np.unique(pairs.outcome.mark).tolist()}
     runs: dict[tuple[str, int], list[int]] = {}
-    repeats: dict[Any, int] = {}
-    marks = zip(pairs.decision.mark.tolist(), pairs.outcome.mark.tolist(), strict=True)
-    for number, (key, (mark, outcome), is_known) in enumerate(zip(keys, marks, np.isfinite(pairs.actual), strict=True)):
-        if is_known and key in places:
-            cell = names[mark], columns[outcome], key
-            repeats[cell] = repeats.get(cell, 0) + 1
-            runs.setdefault((names[mark], repeats[cell]), []).append(number)
-    limits = issue_times(judge, batch) if batch in judge.limits else None
+    repeats: Counter[object] = Counter()
+    keys, marks, outcomes = _keys(origins, pairs.outcome), pairs.decision.mark.tolist(), pairs.outcome.mark.tolist()
+    for number in scored.tolist():
+        name = names[marks[number]]
+        cell = name, columns[outcomes[number]], keys[number]
+        repeats[cell] += 1
+        runs.setdefault((name, repeats[cell]), []).append(number)
     for (name, run), chosen in runs.items():
-        own = limits and limits.at(np.array([places[keys[number]] for number in chosen]))
+        own = limits and limits.at(decisions[chosen])
         title = f"{name}, run {run}" if run > 1 else name
         if np.isfinite(pairs.decided[chosen]).any():
             yield Series(title, batch, pairs.decided[chosen], pairs.actual[chosen], pairs.outcome.at(chosen), own)
+
+
+def _decisions(batch: Batch, pairs: Pairs) -> Ints:
+    """Which of the batch's decisions each pair of values is, or -1."""
+    assert batch.outcomes is not None
+    judged, measured = _keys(batch.rows, batch.outcomes), _keys(pairs.decision.row, pairs.outcome)
+    if judged == measured:
+        return np.arange(len(judged))
+    numbers = {key: number for number, key in enumerate(judged)}
+    return np.array([numbers.get(key, -1) for key in measured], dtype=np.int64)
 
 
 def _keys(rows: Ints, outcome: Cells) -> list[tuple[int, int, int]]:
@@ -128,7 +142,7 @@ def _board(judge: Judge, measures: Measures, series: Series) -> Scoreboard:
     timed = np.flatnonzero((limits.origin != NEVER) & (series.outcome.event != NEVER))
     horizons = []
     for ahead, rows in groups_of(steps[timed]):
-        spacings = np.diff(np.unique(issued[timed[rows]]))
+        spacings = np.diff(np.unique(issued[timed[rows]])).astype(float)
         overlap = (max(ahead, 1) - 1) // int(np.median(spacings)) if len(spacings) else 0
         horizons.append(scorer.horizon(ahead, _label(ahead, clock), timed[rows], overlap))
     if len(horizons) > MOST_HORIZONS:
@@ -148,8 +162,8 @@ def _notes(scorer: "Scorer", horizons: list[Horizon]) -> Iterator[str]:
         yield "A position is right when it has the sign of the return that it earns. Flat positions are left out."
     if not np.isfinite(scorer.baselines.last).any():
         yield "There is no baseline: no earlier value of this outcome was found that was available at an origin."
-    elif not np.isfinite(scorer.baselines.seasonal).any():
-        yield "There is no seasonal baseline: the data has no usual cycle, or holds less than one."
+    elif not any(score.name.startswith("Seasonal") for horizon in horizons for score in horizon.scores):
+        yield "There is no seasonal baseline: the data has no usual cycle, or too little history."
     if any(horizon.steps == 0 for horizon in horizons):
         yield (
             "Some rows are dated by their outcome, so the horizon cannot be seen. Baselines use earlier rows only. "
@@ -170,7 +184,8 @@ class Scorer(NamedTuple):
         named = [("Last value", self.baselines.last)]
         if self.clock and self.clock.season:
             named.append((f"Seasonal ({counted(self.clock.season, self.clock.unit)})", self.baselines.seasonal))
-        named = [(name, values) for name, values in named if np.isfinite(values[made]).any()]
+        # A baseline that is mostly missing would leave few origins on which to compare the others.
+        named = [(name, values) for name, values in named if 2 * np.isfinite(values[made]).sum() > len(made)]
         shared = made[np.all([np.isfinite(values[made]) for _, values in named], axis=0)] if named else made
         if len(shared) < len(made):
             scores.append(self._score(f"{series.name}, where baselines exist", series.decided, shared, overlap))

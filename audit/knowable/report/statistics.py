@@ -20,7 +20,7 @@ def hac_standard_error(losses: Floats, origins: Ints, lags: int) -> float:
     variance = totals @ totals
     for lag in range(1, min(lags, len(totals) - 1) + 1):
         variance += 2 * (1 - lag / (lags + 1)) * (totals[lag:] @ totals[:-lag])
-    return float(np.sqrt(max(variance, 0)) / len(losses))
+    return float(max(float(variance), 0) ** 0.5 / len(losses))
 
 
 def score_of(name: str, errors: Floats | None, hits: Floats, origins: Ints | None, overlap: int) -> Score:

@@ -57,6 +57,8 @@ def issue_times(judge: Judge, batch: Batch) -> Limits:
         if earlier.step.does == "predict" and judge.trace.marks[batch.marks[-1]].steps >> earlier.step.number & 1:
             order = np.argsort(earlier.rows, kind="stable")
             found = order[np.minimum(np.searchsorted(earlier.rows[order], batch.rows), len(order) - 1)]
+            if np.array_equal(earlier.rows, batch.rows):  # then even a row that is predicted twice is told apart
+                found = np.arange(len(order))
             same = (earlier.rows[found] == batch.rows) & (issued.origin[found] < limits.origin)
             limits = Limits(*(np.where(same, new, old) for new, old in zip(issued.at(found), limits, strict=True)))
     return limits
