@@ -2,7 +2,8 @@
 
 A case is an expression on the inputs below, perhaps after statements; indented lines continue it, and `<a|b>` makes a
 case of each alternative. A heading says how far ahead of its own row a result may be known: a number of days, `own`
-(no later than the row that its shadow stands for) or `any`. Under `x -> y`, cases turn input x into input y, and chain.
+(no later than the row that its shadow stands for) or `any`. Under `x -> y`, cases turn input x into input y, and chain;
+nothing takes `z`, since a row that was dropped leaves no cell to carry its shadow further.
 """
 
 import itertools
@@ -84,12 +85,12 @@ def chains(cases, count, seed):
     choose, made = random.Random(seed), []
     while len(made) < count:
         held, steps = "s", []
-        while len(steps) < 3 or held != "s":
+        while held != "z" and (len(steps) < 3 or held != "s"):
             steps.append(choose.choice([case for case in cases if case.takes == held]))
             held = steps[-1].gives
         code = "\n".join(ending_in(step.code, step.gives + " = {}") for step in steps)
         if len(steps) < 7:
-            made.append(Case(code + "\ns", 0 if all(step.lead == 0 for step in steps) else None))
+            made.append(Case(f"{code}\n{held}", 0 if all(step.lead == 0 for step in steps) else None))
     return made
 
 

@@ -11,9 +11,9 @@ from .. import arithmetic, columns, lineage
 from .. import lanes as L
 from ..calls import Call, replaying
 from ..lanes import BLANK, MARK, Lanes
-from ..shadows import NOT_HANDLED
+from ..shadows import NOT_HANDLED, Entry
 from . import building
-from .table import Table, as_positions, keep
+from .table import Table, aligned, as_positions, keep
 from .views import View
 
 
@@ -43,14 +43,28 @@ def _reader(view: View, opener: Call, in_group_order: bool) -> tuple[Callable[[L
     return runs.windows(first, last, restore=not in_group_order), bool((last > runs.positions).any())
 
 
+def _on_rows(view: View, index: Any, other: Entry) -> View:
+    """A correlation is taken over the rows of both tables."""
+    if index.equals(view.frame.index):
+        return view
+    wider = View(view.frame.reindex(index), None)
+    wider.window, wider.selected = view.window, view.selected
+    own = aligned(view.frame, view.place, index)
+    keep(wider.frame, Table(L.combine(own.index, aligned(*other, index).index), []).holding(own.columns))
+    return wider
+
+
 def over_windows(call: Call, view: View, extra: Lanes = BLANK) -> Any:
-    opener, result, runs, frame = view.window, call.result, view.runs, view.frame
+    opener, result = view.window, call.result
     assert opener is not None
+    tables = [entry for entry in call.arguments if isinstance(entry[0], (pd.Series, pd.DataFrame))]
+    if tables and view.grouper is None and result.index.nlevels == view.frame.index.nlevels:
+        view = _on_rows(view, result.index, tables[0])
+    runs, frame = view.runs, view.frame
     in_group_order = runs.order is not None and not (result.index is frame.index or result.index.equals(frame.index))
     window, ahead = _reader(view, opener, in_group_order)
     label = "a centred window" if opener.field("centred")[0] else f"{opener.name}()"
     step = lineage.step(opener.site, "window", label, "centred_window" if ahead else None)
-    tables = [entry for entry in call.arguments if isinstance(entry[0], (pd.Series, pd.DataFrame))]
     others = L.combine_all(building.as_column(entry, frame.index) for entry in tables)
     rows = _result_rows(call, view, in_group_order)
     if rows is NOT_HANDLED:
