@@ -22,23 +22,41 @@ def decide(step: int, parts: list[Lanes], count: int, **more: Any) -> None:
 
 def forecast(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int, width: int = 1) -> Lanes:
     """A fitted model was applied to rows. Returns the shadow of the predictions, one cell for each row."""
+    parts = [*_as_inputs(inputs, model), _without_rows(model)]
+    if all(L.top(part[L.ROW]) == L.NEVER for part in inputs):
+        parts.append(_last_row(model))
+    decide(lineage.step(site, "predict", name), parts, count, model=model[MARK], width=width)
+    return predicted(site, name, inputs, model, count)
+
+
+def predicted(site: int, name: str, inputs: list[Lanes], model: Lanes, count: int) -> Lanes:
+    """The shadow of predictions, without calling them decisions."""
     step = lineage.step(site, "predict", name)
-    own = lineage.LINEAGES[model[MARK]].fits
-    inputs = [fit_records.as_transform(part, apart_from=own) for part in inputs]
-    rows = L.combine_all(inputs)
-    if L.top(rows[L.ROW]) == L.NEVER:
-        # Nothing says which rows these are for, so they continue from the last one that the model was given.
-        records = [lineage.FITS[number] for number in own]
-        last = L.edit(BLANK, row=max([model[L.ROW], *(record["last_row"] for record in records)]))
-        inputs = [*inputs, last]
-        if all(count < record["length"] for record in records):  # or else they may be the training rows again
-            rows = L.combine(rows, last)
-    model = (L.NEVER, L.NEVER, L.NEVER, *model[L.KNOWN :])
-    decide(step, [*inputs, model], count, model=model[MARK], width=width)
-    result = L.edit(L.combine(rows, model), meaning=L.SIGNAL)
+    rows = L.combine_all(_as_inputs(inputs, model))
+    # As many rows as it was fitted on may be those very rows, and not the ones after them.
+    if L.top(rows[L.ROW]) == L.NEVER and all(count < fit["length"] for fit in _fits_in(model)):
+        rows = L.combine(rows, _last_row(model))
+    result = L.edit(L.combine(rows, _without_rows(model)), meaning=L.SIGNAL)
     return L.remarked(
         result, lambda mark: lineage.changed(lineage.through(mark, step), differences=0, stakes=0, direct=True)
     )
+
+
+def _fits_in(model: Lanes) -> list[dict[str, Any]]:
+    return [lineage.FITS[number] for number in lineage.LINEAGES[model[MARK]].fits]
+
+
+def _as_inputs(inputs: list[Lanes], model: Lanes) -> list[Lanes]:
+    return [fit_records.as_transform(part, apart_from=lineage.LINEAGES[model[MARK]].fits) for part in inputs]
+
+
+def _without_rows(model: Lanes) -> Lanes:
+    return (*BLANK[: L.KNOWN], *model[L.KNOWN :])
+
+
+def _last_row(model: Lanes) -> Lanes:
+    """Where nothing says which rows a forecast is for, it continues from the last one that the model was given."""
+    return L.edit(BLANK, row=max([model[L.ROW], *(fit["last_row"] for fit in _fits_in(model))]))
 
 
 def scored(site: int, name: str, predicted: Lanes, actual: Lanes, **more: Any) -> Lanes:

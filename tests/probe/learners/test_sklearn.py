@@ -27,8 +27,9 @@ loans = pd.read_csv("data/loans.csv")
 X, y = loans[["age", "debt"]], loans["default"]
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y)
 """
+IMPORTS = LOANS[: LOANS.index("loans =")]
 BARS = (
-    LOANS[: LOANS.index("loans =")]
+    IMPORTS
     + """
 df = pd.read_csv("data/bars.csv", parse_dates=["Date"], index_col="Date")
 df["ret"] = df["Close"].pct_change()
@@ -162,6 +163,9 @@ UNTIMED = {
         joblib.dump(Tree().fit(scaler.transform(X_train), y_train), "model.pkl")
         print(joblib.load("model.pkl").score(scaler.transform(X_test), y_test))
         """,
+}
+
+WITHOUT_FILES = {
     "generated data": """
         from sklearn.datasets import make_classification
         X, y = make_classification(200, 6)
@@ -265,6 +269,11 @@ def test_held_out_rows(name):
 @pytest.mark.parametrize("name", TIMED)
 def test_rows_in_time(name):
     check_twins(BARS + dedent(TIMED[name]))
+
+
+@pytest.mark.parametrize("name", WITHOUT_FILES)
+def test_data_from_the_library(name):
+    check_twins(IMPORTS + dedent(WITHOUT_FILES[name]))
 
 
 def test_a_search_is_left_as_it_was():
