@@ -4,10 +4,11 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 from textwrap import dedent
+from unittest.mock import patch
 
 import pytest
+
 from traced import check_twins
 
 LOANS = """

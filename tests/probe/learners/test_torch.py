@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from textwrap import dedent
 
 import pytest
+
 from traced import check_twins, trace_script
 
 pytestmark = pytest.mark.skipif(find_spec("torch") is None, reason="needs torch")

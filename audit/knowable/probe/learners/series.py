@@ -22,7 +22,7 @@ from .inputs import NOTHING, Columns, attach_rows, columns_of, length_of
 _OTHER_ROWS = re.compile(r"\.(shift|rolling|diff|pct_change|expanding|ewm|cum\w+)\(")
 _PREDICTED = re.compile("fitted|^predicted|^forecasts$|conditional_volatility")
 _FILTERED = re.compile("resid|filtered|error|^(level|trend|slope|season|seasonal|cycle|states|recursive_coefficients)$")
-_UNCHANGED = frozenset("k_ar nobs df_model df_resid exog_names endog_names param_names".split())
+_UNCHANGED = frozenset(["k_ar", "nobs", "df_model", "df_resid", "exog_names", "endog_names", "param_names"])
 _models = SideTable()
 
 

@@ -30,9 +30,7 @@ def draw(call: Call) -> Handling:
     options = {name: copy.deepcopy(value) if name == "random_state" else value for name, value in call.kwargs.items()}
     length = call.args[0].shape[0] if hasattr(call.args[0], "shape") else len(call.args[0])
     with replaying():
-        drawn = call.function(
-            np.arange(length), **options
-        )
+        drawn = call.function(np.arange(length), **options)
     yield
     if call.spec.does == "split":
         step = call.step("shuffle" if call.field("shuffle")[0] else "read", call.name)

@@ -13,10 +13,12 @@ from ..lanes import BLANK, MARK, Lanes
 from ..shadows import NOT_HANDLED, SCALARS, Entry, Kind, SideTable
 from .inputs import NOTHING, Columns, attach_rows, length_of
 
-_CONFIGURE = frozenset("set_params set_param compile add set_weights add_regressor add_seasonality".split())
-_DESCRIBE_INPUT = frozenset("classes_ categories_ n_classes_ n_features_in_ feature_names_in_".split())
-_FOR_EACH_ROW = frozenset("labels_ embedding_ negative_outlier_factor_ oob_prediction_ oob_decision_function_".split())
-_FROM_SCORES = frozenset("best_params_ best_score_ best_index_ cv_results_ best_score evals_result_".split())
+_CONFIGURE = frozenset(["set_params", "set_param", "compile", "add", "set_weights", "add_regressor", "add_seasonality"])
+_DESCRIBE_INPUT = frozenset(["classes_", "categories_", "n_classes_", "n_features_in_", "feature_names_in_"])
+_FOR_EACH_ROW = frozenset(
+    ["labels_", "embedding_", "negative_outlier_factor_", "oob_prediction_", "oob_decision_function_"]
+)
+_FROM_SCORES = frozenset(["best_params_", "best_score_", "best_index_", "cv_results_", "best_score", "evals_result_"])
 _states = SideTable()
 _settings_of_fit: dict[int, Lanes | None] = {}
 

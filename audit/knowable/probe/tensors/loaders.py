@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
-from .. import lanes as L
 from .. import arrays, containers, lineage, shadows, streams
+from .. import lanes as L
 from ..calls import Call, replaying
 from ..lanes import BLANK, Lanes
 from ..shadows import Entry, Kind, SideTable, attach, lanes_of

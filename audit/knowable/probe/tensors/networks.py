@@ -72,7 +72,9 @@ def _forward(call: Call) -> Generator[None, None, Any]:
     issue = decisions.predicted if tracked else decisions.forecast
     lanes = issue(call.site, type(network).__name__, features, model, count)
     for output in outputs:
-        attach(output, arrays.by_row(lanes, output.ndim) if shape_of(output)[:1] == shape[:1] != () else L.latest(lanes))
+        attach(
+            output, arrays.by_row(lanes, output.ndim) if shape_of(output)[:1] == shape[:1] != () else L.latest(lanes)
+        )
     return None
 
 

@@ -8,15 +8,15 @@ from typing import Any, Callable
 import numpy as np
 import torch
 
-from .. import arithmetic, array_calls, arrays, columns, fits, lineage, shadows, sources, streams
+from .. import arithmetic, array_calls, arrays, columns, lineage, shadows, sources, streams
 from .. import lanes as L
 from ..calls import Call, Handler, spec_of, thread
 from ..lanes import BLANK, IDENTITY, ROW, Lanes
 from ..operators import operate
-from ..shadows import NOT_HANDLED, Entry, Items, Kind, SideTable, attach, lanes_of, shape_of
+from ..shadows import NOT_HANDLED, Entry, Kind, SideTable, attach, lanes_of, shape_of
 from . import passes
 
-_KEEP_ROWS = frozenset("view view_as reshape reshape_as squeeze unsqueeze flatten".split())
+_KEEP_ROWS = frozenset(["view", "view_as", "reshape", "reshape_as", "squeeze", "unsqueeze", "flatten"])
 _shadows = SideTable()
 
 
@@ -186,7 +186,11 @@ def _reduce(call: Call, operands: list[Entry]) -> Any:
     results = call.result if isinstance(call.result, tuple) else [call.result]
     keepdims = len(shape_of(results[0])) == ndim
     axis = _dimension(call, operands)
-    read = array_calls.reduced(call.site, f"{call.name}()", lanes, ndim, axis, call.spec.yields, keepdims) if ndim else lanes
+    read = (
+        array_calls.reduced(call.site, f"{call.name}()", lanes, ndim, axis, call.spec.yields, keepdims)
+        if ndim
+        else lanes
+    )
     for result in results:
         attach(result, read)
     return None
