@@ -109,11 +109,20 @@ def _strictly_before_period(origins: Times, elapsed: NDArray[np.timedelta64]) ->
     return np.where(elapsed > np.timedelta64(0, "us"), origins - elapsed - np.timedelta64(1, "us"), origins)
 
 
+def _at_month_ends(days: Times) -> bool:
+    """On the last day or the last weekday of their months; or just before it, with no other day in the month."""
+    ends = (days.astype(MONTHS) + np.timedelta64(1, "M")).astype(DAYS) - ONE_DAY
+    if (ends - days > 4 * ONE_DAY).any():
+        return False
+    on_the_last = (days == ends) | (days == np.busday_offset(ends, 0, roll="backward"))
+    return bool(on_the_last.all()) or 1 < len(np.unique(ends)) == len(np.unique(days))
+
+
 def _add_months(days: Times, count: int, keep_month_ends: bool) -> Times:
     months = days.astype(MONTHS)
     target = months + np.timedelta64(count, "M")
     last: Times = (target + np.timedelta64(1, "M")).astype(DAYS) - ONE_DAY
-    if keep_month_ends and ((days + ONE_DAY).astype(MONTHS) != months).all():
+    if keep_month_ends and _at_month_ends(days[~np.isnat(days)]):
         return last
     moved: Times = np.minimum(target.astype(DAYS) + (days - months.astype(DAYS)), last)
     return moved

@@ -63,6 +63,22 @@ def of_stamps(times: Any) -> Any:
     return period_ends(times, period_of(times))
 
 
+def relabelled(own: Any, times: Any) -> Any:
+    """The ticks of rows that the script has labelled with these times.
+
+    A row that already stood for its label keeps its period. So do rows stamped at the ends of months or quarters
+    that are now labelled by the period: its start would put their origins a period early.
+    """
+    rows = of_stamps(times)
+    if type(own) is int or own.shape != rows.shape or not own.size or own.max() < FIRST_DATE:
+        return rows
+    early = to_times(rows) - to_times(own)
+    near_the_end = (early >= np.timedelta64(0, "D")) & (early <= np.timedelta64(4, "D"))
+    if (((rows & TAG) >= MONTH) & near_the_end).all():
+        return own
+    return np.where(stamps(own) == times, own, rows)
+
+
 def period_starts(times: Any, period: int) -> Any:
     if period == INSTANT:
         return times
