@@ -1,5 +1,6 @@
 """Small pipelines in two versions. A line that ends in `# leak` is only in the faulty one, and `# fix` in the other."""
 
+import ast
 import re
 from pathlib import Path
 from textwrap import dedent
@@ -37,7 +38,9 @@ def version(text: str, wanted: str) -> tuple[str, set[int]]:
         if not mark or mark[1] == wanted:
             lines.append(MARK.sub("", line))
             marked |= {len(lines)} if mark else set()
-    return "\n".join(lines) + "\n", marked
+    code = "\n".join(lines) + "\n"
+    ast.parse(code)  # code that cannot be read has no findings either
+    return code, marked
 
 
 def cases(name: str):
@@ -45,7 +48,7 @@ def cases(name: str):
     text = (Path(__file__).parent / "cases" / f"{name}.txt").read_text()
     blocks, found = {}, []
     for kind, title, body in re.findall(r"^#([#=]) (.+)\n((?:(?!#[#=] ).*\n)*)", text, re.MULTILINE):
-        body = re.sub(r"^<(\w+)>$", lambda use: blocks[use[1]], body.strip(), flags=re.MULTILINE)
+        body = re.sub(r"^<(\w+)>$", lambda use: blocks[use[1]], body.strip("\n"), flags=re.MULTILINE)
         if kind == "=":
             blocks[title] = body
         else:

@@ -131,10 +131,10 @@ def _arithmetic(run: Run, op: Operator, a: Linear, b: Linear) -> Linear:
 def _list_operation(op: Operator, left: Items, right: Value) -> Value | None:
     if op is ast.Add and isinstance(right, Items):
         joined = Items((left.items + right.items)[:MOST_ITEMS], exact=left.exact and right.exact)
-        joined.stream = left.stream or (right.stream and padded(right.stream, left))
+        joined.whole = left.stream or (right.stream and padded(right.stream, left))
         if left.stream and left.stream.rows and right.stream and right.stream.rows:
             cells = merge(left.stream.flat, right.stream.flat)
-            joined.stream = Data(union((left.stream.rows, right.stream.rows)), cells)
+            joined.whole = Data(union((left.stream.rows, right.stream.rows)), cells)
         return joined
     if op is ast.Sub and isinstance(right, Items) and right.exact:
         removed = [item.value for item in right.items if isinstance(item, Const)]
@@ -172,10 +172,32 @@ def is_forecast(cells: Cells) -> bool:
     return any(isinstance(mark, Predicted) for mark in cells.marks)
 
 
+def is_later(cells: Cells) -> bool:
+    return any(isinstance(mark, Ahead) and mark.cause is Cause.FORWARD_OFFSET and mark.lead > 0 for mark in cells.marks)
+
+
 def _is_outcome(cells: Cells) -> bool:
     """Whether these are later values of a column, as they are."""
-    forward = (isinstance(mark, Ahead) and mark.cause is Cause.FORWARD_OFFSET and mark.lead > 0 for mark in cells.marks)
-    return cells.role in (Role.LEVEL, Role.CHANGE) and any(forward)
+    return cells.role in (Role.LEVEL, Role.CHANGE) and is_later(cells)
+
+
+def _is_profile(guess: Data, outcome: Data) -> bool:
+    """Whether held-out values are set against a statistic that each row looks up, such as its weekday's mean."""
+    held_out = outcome.rows and outcome.rows.is_test_side and outcome.name and not outcome.cells.marks
+    looked_up = any(isinstance(mark, Learned) for mark in guess.cells.marks) and guess.cells.role is Role.NONE
+    return bool(held_out and looked_up and guess.cells.reads.keys().isdisjoint(outcome.cells.reads))
+
+
+def missed(run: Run, guess: Data, outcome: Data, node: ast.expr, role: Role = Role.ERROR) -> Data:
+    """How far a forecast that no model made is from what happened."""
+    error = Stake(decisions.check_baseline(run, guess, outcome, run.place(node)))
+    return combine(guess, outcome).mapped(lambda cells: cells.meaning(role).marked(error))
+
+
+def portfolio(run: Run, returns: Data, node: ast.expr) -> Data:
+    """The sum across columns of returns, which is a position if something fitted has picked or weighted them."""
+    picks = returns.like(Cells(frozenset(mark for mark in returns.flat.marks if isinstance(mark, Learned))))
+    return earned(run, picks, returns, returns, node) if picks.cells.marks else returns
 
 
 def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.expr) -> Data:
@@ -184,6 +206,8 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
     role, base = Role.NONE, None
     if _is_constant(a, b) or _is_constant(b, a):
         varying, fixed = (x, y) if _is_constant(b, a) else (y, x)
+        if op is ast.MatMult and varying.role is Role.CHANGE and fixed.marks:
+            return portfolio(run, result.like(result.flat._replace(role=Role.CHANGE, base=varying.base)), node)
         if varying.role in (Role.ERROR, Role.LOSS):  # errors may be measured against anything
             result = result.like(varying)
         if not result.columns or result.name:
@@ -199,9 +223,9 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
         forecast = a if is_forecast(x) else b
         return forecast.like(forecast.flat.meaning(Role.ERROR))
     elif op is ast.Sub and (_is_outcome(x) != _is_outcome(y)) and Role.INDICATOR in (x.role, y.role):
-        guess, outcome = (b, a) if _is_outcome(x) else (a, b)
-        error = Stake(decisions.check_baseline(run, guess, outcome, run.place(node)))
-        return result.mapped(lambda cells: cells.meaning(Role.ERROR).marked(error))
+        return missed(run, b, a, node) if _is_outcome(x) else missed(run, a, b, node)
+    elif op is ast.Sub and (_is_profile(a, b) or _is_profile(b, a)):
+        return missed(run, a, b, node) if _is_profile(a, b) else missed(run, b, a, node)
     elif Role.PROFIT in (x.role, y.role):
         role = Role.PROFIT
     elif x.role in (Role.ERROR, Role.LOSS):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from knowable.static.cells import DROPPED, NOTHING, Cells, Marks, Role, either, merge, merge_all
+from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Marks, Role, either, merge, merge_all
 from knowable.static.linear import Linear
 from knowable.static.rows import Kind, Rows, within
 from knowable.static.values import NONE, Const, Count, Data, Entries, Items, Model, Slice, Value
@@ -101,13 +101,21 @@ def flattened(data: Data) -> Data:
     return data.like(data.flat) if data.columns else data
 
 
+def _at_last_row(cells: Cells, window: Rows) -> Cells:
+    """A shift within a window has read nothing past the window's end."""
+    inner = {mark for mark in cells.marks if isinstance(mark, Ahead) and mark.rows is window}
+    if inner:
+        cells = cells._replace(marks=cells.marks - inner).unaligned()
+    return cells.meaning(Role.INDICATOR) if cells.role is Role.LEVEL else cells
+
+
 def as_element(data: Data) -> Data:
     """A window that a loop took, as one item that stands at the window's last row."""
     rows = data.rows
     if rows is None or rows.single or not rows.loops:
         return data
     if rows.positional:
-        made = data.mapped(lambda cells: cells.meaning(Role.INDICATOR) if cells.role is Role.LEVEL else cells)
+        made = data.mapped(lambda cells: _at_last_row(cells, rows))
         made.rows = rows.base.row(rows.stop.moved(-1))
         made.labelled = False
         return made

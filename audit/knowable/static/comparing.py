@@ -3,7 +3,7 @@
 import ast
 
 from knowable.static import decisions, names
-from knowable.static.arithmetic import Operator, deferred, fold, is_forecast, may_be_number
+from knowable.static.arithmetic import Operator, deferred, fold, is_forecast, is_later, may_be_number, missed
 from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine, linear
 from knowable.static.linear import Linear
@@ -68,6 +68,13 @@ def compare(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -
     if op in (ast.Eq, ast.NotEq) and a.rows and b.rows and is_forecast(a.flat) != is_forecast(b.flat):
         forecast = a if is_forecast(a.flat) else b
         return forecast.like(forecast.flat.meaning(Role.LOSS))
+    if (
+        op in (ast.Eq, ast.NotEq)
+        and a.cells.role is b.cells.role is Role.SIGNAL
+        and is_later(a.cells) != is_later(b.cells)
+    ):
+        guess, outcome = (b, a) if is_later(a.cells) else (a, b)
+        return missed(run, guess, outcome, node, Role.LOSS)  # a hit rate
     result = combine(a, b)
     random = Role.RANDOM in (a.cells.role, b.cells.role)
     base = a.cells.base if b.rows is None or a.cells.base == b.cells.base else None

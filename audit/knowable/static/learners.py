@@ -105,7 +105,7 @@ def inputs_of(call: Invocation) -> tuple[Data | None, Data | None]:
             return data.on(as_data(labels).rows), as_data(labels)  # a count of the rows, as in a fitted trend
         data.rows = Rows()  # whatever is fitted on has rows, such as a table of aggregates
         if isinstance(features, Items):
-            features.stream = data
+            features.whole = data
     if isinstance(call.receiver, Model) and call.receiver.picks_columns:
         data = indexing.some_columns(data)
     return data, None if labels is None or isinstance(labels, Const) else as_data(labels)

@@ -6,6 +6,7 @@ from knowable.flows import Cause, Place
 from knowable.static import decisions
 from knowable.static.cells import (
     NOTHING,
+    Ahead,
     Cells,
     Coefficients,
     Fit,
@@ -18,6 +19,7 @@ from knowable.static.cells import (
 )
 from knowable.static.combining import as_element, flattened, seen_from
 from knowable.static.labels import label_faults
+from knowable.static.linear import NOMINAL
 from knowable.static.rows import Kind, Rows, Step
 from knowable.static.run import Run
 from knowable.static.values import Data
@@ -49,10 +51,20 @@ def fitted(run: Run, subject: str, place: Place, features: Data, labels: Data | 
     fit.grid = features.grid
     lead = outcome.lead
     fit.horizon = lead if lead is not None and lead < inf else 0
+    run.verdicts.labelled.update(each for each in rows.path if _ends_with_labels(each, outcome))
     fit.context = (*decisions.cut(rows, "training"), *decisions.trail(features)[-2:], *run.context())
     if labels is not None and labels is not features:
         fit.faults = list(label_faults(features, outcome, place))
     return fit
+
+
+def _ends_with_labels(rows: Rows, labels: Cells) -> bool:
+    """Whether the rows that were left out at the end are those whose labels do not exist yet."""
+    if not (rows.positional and rows.step.hi):
+        return False
+    left_out = rows.base.size.minus(rows.stop).nominal()
+    horizon = NOMINAL if left_out is None else left_out
+    return any(isinstance(mark, Ahead) and mark.lead == horizon for mark in labels.marks)
 
 
 def predict(run: Run, fit: Fit | None, data: Data, place: Place, *, by_hand: bool = False) -> Data:

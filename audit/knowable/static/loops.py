@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from knowable.static.cells import Role
+from knowable.static.cells import Learned, Mark, Role
 from knowable.static.combining import as_data
 from knowable.static.indexing import any_item
 from knowable.static.linear import ZERO, Linear, Symbol
@@ -106,4 +106,14 @@ def carried(value: Value, step: Symbol) -> Data | None:
     if not isinstance(value, Data) or value.rows is None or not value.rows.single or step not in value.rows.loops:
         return None
     rows = value.rows
-    return value.on(rows.base.row(rows.start.moved(-1))) if value.flat.marks or rows.timed else None
+    if not (value.flat.marks or rows.timed):
+        return None
+    older = value.mapped(lambda cells: cells._replace(marks=frozenset(_aged(mark, step) for mark in cells.marks)))
+    return older.on(rows.base.row(rows.start.moved(-1)))
+
+
+def _aged(mark: Mark, step: Symbol) -> Mark:
+    """The window that a statistic read at the step before ended one row earlier."""
+    if not isinstance(mark, Learned) or not mark.rows.positional or step not in mark.rows.stop.steps():
+        return mark
+    return mark._replace(rows=mark.rows.base.between(mark.rows.start, mark.rows.stop.moved(-1)))

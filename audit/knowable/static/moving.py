@@ -58,7 +58,7 @@ def copy(call: Invocation) -> Value:
     result = data.bare() if name in TO_ARRAY else data.copy()
     result.number, result.selects = data.number, data.selects
     if name in ("DataFrame", "Series", "LazyFrame", "to_frame", "from_dict", "from_records"):
-        return _constructed(call, result)
+        return _constructed(call, _titled(result, call.kwargs.get("columns")))
     if name in ("to_datetime", "DatetimeIndex"):
         result.cells = result.cells.meaning(Role.TIME)
         if data.rows and data.selects == ():
@@ -84,6 +84,19 @@ def as_frame(series: Data, name: str) -> Data:
     frame = series.like(NOTHING, {name: series.cells})
     frame.name = None
     return frame
+
+
+def _titled(data: Data, titles: Value | None) -> Data:
+    """An array's columns, once they are given names that need not be those they had."""
+    if data.labelled or not data.columns or not isinstance(titles, Items):
+        return data
+    wanted = [indexing.column_key(title) for title in titles.items if isinstance(title, Const)]
+    held = {name: cells for name, cells in data.columns.items() if cells is not DROPPED}
+    if data.cells is not NOTHING or held.keys() >= set(wanted):
+        return data
+    if len(wanted) == len(held):
+        return data.like(NOTHING, dict(zip(wanted, held.values(), strict=True)))
+    return indexing.some_columns(data)
 
 
 def _constructed(call: Invocation, result: Data) -> Data:

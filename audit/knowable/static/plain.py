@@ -77,11 +77,11 @@ def as_list(call: Invocation) -> Value:
         subject = loops.keys_of(subject)
     if subject is None or isinstance(subject, Items):
         made = Items(subject.items if subject else ())
-        made.exact, made.stream = (subject.exact, subject.stream) if subject else (True, None)
+        made.exact, made.whole = (subject.exact, subject.stream) if subject else (True, None)
         return made
     if isinstance(subject, Data) and subject.rows and subject.rows.root.real and subject.selects is None:
         made = Items(exact=False)
-        made.stream = subject.bare()
+        made.whole = subject.bare()
         return made
     return subject
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import copysign
 from typing import TYPE_CHECKING, Any
 
 from knowable.behaviour import Arg, Call, Table
@@ -14,7 +15,7 @@ from knowable.flows import Cause, Place
 from knowable.sources import Project, Source
 from knowable.static.cells import Ahead, Cells, Column, Learned, Role
 from knowable.static.combining import as_element, combine, combine_all, flattened, linear
-from knowable.static.linear import Linear, Symbol
+from knowable.static.linear import NOMINAL, Linear, Symbol
 from knowable.static.relevance import vocabulary
 from knowable.static.rows import Blame, Rows
 from knowable.static.values import (
@@ -170,6 +171,8 @@ class Run(ABC):
         for symbol, weight in amount.terms:
             if symbol.kind == "step":
                 amount = amount.without(symbol).moved(min(weight, 0))
+        if amount.has("size") and abs(sum(weight for _, weight in amount.terms)) < 0.5 and (far := amount.extent()):
+            return copysign(NOMINAL, far)  # a small share of the table
         return amount.nominal()
 
     def decide(self, test: Value, node: ast.expr | None = None) -> None:

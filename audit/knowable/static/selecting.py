@@ -6,7 +6,7 @@ from math import inf
 
 from knowable.behaviour import Arg
 from knowable.flows import Cause
-from knowable.static import arithmetic, comparing, indexing, names
+from knowable.static import arithmetic, comparing, decisions, indexing, names
 from knowable.static.cells import NOTHING, Role
 from knowable.static.combining import as_data, marks_of
 from knowable.static.moving import COMPARISONS, is_time
@@ -25,6 +25,8 @@ def select(call: Invocation) -> Value:
     first = call.others[0] if call.others else None
     if name == "drop":
         return _dropped(call, data)
+    if name == "get" and data.rows and data.rows.root.bar_by_bar:  # the bars that end at an offset from the present
+        return indexing.pick_rows(run, data, call.get(Arg(0, "ago", 0)) or NONE, "iloc", call.node)
     if name in ("pop", "get", "get_column") and first is not None:
         column = indexing.pick_columns(data, first)
         if name == "pop":
@@ -39,7 +41,8 @@ def select(call: Invocation) -> Value:
         return _sampled(call, data)
     rows = data.rows
     if rows is None:
-        return data.marked(marks_of(call.others)).copy()
+        ranked = data.mapped(decisions.chosen) if name in ("sort_values", "sort", "nlargest", "nsmallest") else data
+        return ranked.marked(marks_of(call.others)).copy()
     if name in ("head", "tail", "limit", "slice"):
         return indexing.pick_rows(run, data, _end(call, first), "iloc", call.node)
     if name == "query" and (condition := _query(call, data, first)):

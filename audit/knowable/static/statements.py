@@ -8,6 +8,7 @@ from typing import Any
 from knowable.static import arithmetic, comparing, definitions, indexing, loops
 from knowable.static.cells import DROPPED, Cells, Role, Stake, either, merge
 from knowable.static.combining import as_data, join
+from knowable.static.linear import ZERO
 from knowable.static.relevance import text_of
 from knowable.static.run import UNSET, Run
 from knowable.static.targets import assign
@@ -21,6 +22,7 @@ class Exit(Enum):
     RAISE = auto()
 
 
+ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 Changes = dict[tuple[int, Hashable], tuple[dict[Any, Any], Any]]
 
 
@@ -248,11 +250,14 @@ def for_loop(run: Run, node: ast.For) -> Exit | None:
 
 def while_loop(run: Run, node: ast.While) -> Exit | None:
     test = node.test
-    counter = test.left if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Lt | ast.LtE) else None
+    counter = test.left if isinstance(test, ast.Compare) and isinstance(test.ops[0], ORDERINGS) else None
     counter = counter.left if isinstance(counter, ast.BinOp) else counter
     if isinstance(counter, ast.Name) and isinstance(test, ast.Compare):
-        steps = Count(run.number(run.evaluate(counter)), run.symbol(node))
-        return repeat(run, steps, counter, node.body)
+        first = run.number(run.evaluate(counter))
+        if isinstance(test.ops[0], ast.Lt | ast.LtE):
+            return repeat(run, Count(first, run.symbol(node)), counter, node.body)
+        if first.has("size"):  # a countdown from the end of a table
+            return repeat(run, Count(ZERO, first.moved(1)), counter, node.body)
     run.evaluate(test)
     return repeat(run, Lazy(lambda _: NONE), None, node.body)
 

@@ -72,9 +72,8 @@ def reduce(call: Invocation) -> Value:
         role = result.cells.role
         if call.entry.yields != "total" or role is Role.LEVEL:
             result.cells = result.cells.meaning(Role.SIGNAL if role is Role.SIGNAL else Role.NONE)
-        elif role is Role.CHANGE and result.cells.marks:  # a portfolio of columns that something picked
-            picks = result.like(Cells(frozenset(m for m in result.cells.marks if isinstance(m, Learned))))
-            return arithmetic.earned(call.run, picks, result, result, call.node) if picks.cells.marks else result
+        elif role is Role.CHANGE:
+            return arithmetic.portfolio(call.run, result, call.node)
         return result
     return statistic(call, data, call.name, totals=call.entry.yields == "total" or call.name == "norm")
 
@@ -87,6 +86,8 @@ def statistic(call: Invocation, data: Data, name: str, *, totals: bool = False) 
         if totals and rows and data.flat.role is Role.LOSS:
             return trading.total(call.run, data, call.place) or data
         return flattened(data).copy()
+    if name == "count" and not view:
+        return Data()  # a table's length
     if view and view.key is Role.TIME:
         return data.on(rows.parent if rows.kind is Kind.COPIES else rows)  # across the entities of one timestamp
     if totals and (score := trading.total(call.run, data, call.place)):

@@ -7,7 +7,7 @@ from knowable.static.availability import hints
 from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Predicted, Role, merge
 from knowable.static.combining import as_data, as_element, combine, flattened, join, linear, offset, seen_from
 from knowable.static.indexing import OtherColumns, column_key, pick_columns, split_key
-from knowable.static.linear import ZERO, Linear
+from knowable.static.linear import ZERO, Linear, Symbol
 from knowable.static.rows import Kind, Rows
 from knowable.static.run import Run
 from knowable.static.values import MOST_COLUMNS, Const, Data, Entries, Items, Slice, Value
@@ -45,11 +45,22 @@ def append(run: Run, items: Items, value: Value, node: ast.expr) -> None:
     if slides and (rows.size.nominal() or 0) > 1:
         rows.mark_timed()  # sliding windows
     before = len(items.items) - items.late
-    stream = unrolled(run, _item_of(run, data), Linear(before))
+    item = _item_of(run, data)
+    stream = unrolled(run, item, Linear(before))
     if not items.exact and before and not items.late and items.stream is None:
         stream.grid = object()
-    items.stream = stream if items.stream is None else _extended(items.stream, stream)
+    items.whole = stream if items.whole is None else _extended(items.whole, stream)
+    items.growing = _so_far(run, items.whole, item)
     items.exact = False
+
+
+def _so_far(run: Run, whole: Data, newest: Data) -> tuple[Symbol, Data] | None:
+    rows = newest.rows
+    step = next((step for step in reversed(run.loops) if rows and rows.positional and step in rows.start.steps()), None)
+    if step is None or rows is None:
+        return None
+    start = whole.rows.start if whole.rows and whole.rows.base is rows.base else ZERO
+    return step, whole.on(rows.base.between(start, rows.stop))
 
 
 def _item_of(run: Run, data: Data) -> Data:
@@ -93,7 +104,7 @@ def _store_item(run: Run, items: Items, key: Value, value: Value, node: ast.expr
         array = items.stream or Data()
         _store_cells(run, array, key, None, value, node)
         if array.rows or array.cells.marks:
-            items.stream = array
+            items.whole = array
     elif at is not None and not at.terms and -len(items.items) <= at.constant < len(items.items):
         items.items[int(at.constant)] = run.decided(value)
     else:

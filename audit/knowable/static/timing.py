@@ -4,8 +4,8 @@ from math import inf
 
 from knowable.behaviour import Arg, Does
 from knowable.flows import Cause
-from knowable.static import trading
-from knowable.static.cells import DROPPED, Ahead, Cells, Learned, Role, Stake
+from knowable.static import names, trading
+from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Learned, Role, Stake
 from knowable.static.combining import as_data, combine, combine_all, flattened, marks_of
 from knowable.static.linear import NOMINAL, ZERO, Linear
 from knowable.static.rows import Kind, Rows
@@ -152,8 +152,16 @@ def prefix(call: Invocation) -> Value:
         if not across_columns(call):
             trading.total(call.run, data, call.place)
         return data.mapped(lambda cells: cells.meaning(Role.LEVEL if cells.role is Role.CHANGE else cells.role))
-    inputs = [flattened(each) for each in (data, *map(as_data, call.others))]
+    inputs = [flattened(each) for each in (_bars_in(call, data), *map(as_data, call.others))]
     return combine_all(inputs).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
+
+
+def _bars_in(call: Invocation, data: Data) -> Data:
+    """An indicator that is given a table of bars reads the prices, the volume and the columns that it is told to."""
+    if call.receiver is not None or data.cells is NOTHING:
+        return data
+    told = set(map(constant, call.others))
+    return data.like(data.cells, {k: v for k, v in data.columns.items() if k in told or names.bar_field(k)})
 
 
 def reading_ahead(call: Invocation, data: Data, cause: Cause, detail: str = "") -> Data:

@@ -19,6 +19,7 @@ from knowable.static.decisions import (
     trail,
     trained_on,
 )
+from knowable.static.linear import ZERO
 from knowable.static.rows import Rows, within
 from knowable.static.run import Run
 from knowable.static.values import Data
@@ -42,7 +43,7 @@ def _hindsight(
 ) -> Iterator[tuple[Flow, object]]:
     """The statistics and fits behind a position that have read the rows on which it is held."""
     held = position.rows
-    if held is None:
+    if held is None or (held.single and held.stop == held.base.size):  # nothing is later than the last row
         return
     if rows is None or rows.loops or not within(rows, held):
         rows = held
@@ -128,12 +129,24 @@ def handed_over(run: Run, data: Data) -> None:
             run.verdicts.settle(mark, data.rows)
 
 
+def _is_trailing(run: Run, rows: Rows) -> bool:
+    """Whether these rows are a window that moves with a loop, a row at a time, and ends at the loop's own row."""
+    steps = rows.stop.steps() if rows.positional and not rows.single else ()
+    for step in steps:
+        past = rows.stop.minus(run.starts.get(step, ZERO)).without(step).nominal()
+        if not step.finished and step not in run.strides and past in (0, 1):
+            return True
+    return False
+
+
 def total(run: Run, data: Data, place: Place) -> Data | None:
     """A sum, mean or compounding of all rows. Returns the score, if that is what it is."""
     cells = data.flat
     if cells.role is Role.ERROR:
         return None
     stakes = [mark for mark in cells.marks if isinstance(mark, Stake)]
+    if data.rows and _is_trailing(run, data.rows) and cells.role is not Role.LOSS:
+        return None  # how a rule did of late is an indicator
     for each in stakes:
         run.verdicts.settle(each, data.rows)
     if cells.role is Role.LOSS:

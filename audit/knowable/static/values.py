@@ -25,7 +25,7 @@ from knowable.static.cells import (
     merge,
     merge_all,
 )
-from knowable.static.linear import Linear
+from knowable.static.linear import Linear, Symbol
 from knowable.static.rows import Blame, Rows, Step
 from knowable_rules.library.python import DISPLAY_PACKAGES
 
@@ -189,11 +189,19 @@ class Items(Value):
 
     exact = True  # `items` are all of its items
     late = 0  # how many of them a loop appended
-    stream: Data | None = None  # what a loop over rows appended
+    whole: Data | None = None  # all that a loop over rows appends
+    growing: tuple[Symbol, Data] | None = None  # that loop, and what the list holds at one of its steps
 
     def __init__(self, items: Iterable[Value] = (), *, exact: bool = True) -> None:
         self.items = list(items)
         self.exact = exact
+
+    @property
+    def stream(self) -> Data | None:
+        """The rows that it holds now. A list that a loop is still filling has only those up to the current step."""
+        if self.growing and not self.growing[0].finished:
+            return self.growing[1]
+        return self.whole
 
 
 class Entries(Value):

@@ -26,6 +26,7 @@ class Verdicts:
     def __init__(self) -> None:
         self.evaluations: list[Evaluation] = []
         self.cleared: set[object] = set()  # fits and choices that were also tried on rows that they had not read
+        self.labelled: set[Rows] = set()  # all the rows that have a label: what follows them is the real forecast
         self._proviso: Test | None = None
         self.muted = False
         self.has_totals = False
@@ -71,7 +72,9 @@ class Verdicts:
 
     def only_tunes(self, rows: Rows) -> bool:
         """Whether a split within these rows is for validation, and the result that counts comes from others."""
-        return self.tested_beyond(rows, scored=not rows.timed) or (rows.timed and rows.is_training_side)
+        if not rows.timed or rows in self.labelled:
+            return self.tested_beyond(rows, scored=True)
+        return self.tested_beyond(rows) or rows.is_training_side
 
     def flows(self) -> list[Flow]:
         """One flow for each cause, with errors in preference to warnings."""
