@@ -15,7 +15,7 @@ CAUSAL = [
     *calls("round round_sig_figs pow shift diff pct_change", "2"),
     *calls("rolling_mean rolling_sum rolling_std rolling_var rolling_min rolling_max rolling_median", "4"),
     *calls("rolling_skew rolling_kurtosis rolling_rank", "6"),
-    *calls("cum_sum cum_min cum_max cum_count forward_fill"),
+    *calls("rle_id cum_sum cum_min cum_max cum_count forward_fill"),
     *calls("ewm_mean ewm_std ewm_var", "span=5"),
     *calls("fill_null fill_nan", "0"),
     *(f"{call}.cast(pl.Float64)" for call in calls("gt ge lt le eq ne eq_missing ne_missing", "30")),
@@ -40,8 +40,14 @@ CAUSAL = [
 CAUSAL_EXPRESSIONS = [
     *calls("add sub mul truediv floordiv mod", "pl.col('y')"),
     *(f"{{}}.gt(30).{name}(pl.col('y') > 50).cast(pl.Float64)" for name in ("and_", "or_", "xor")),
-    *(f"{{}}.cast(pl.Float64).{name}().cast(pl.Float64)" for name in "is_nan is_not_nan is_finite is_infinite".split()),
-    *(f"{{}}.rolling_{name}_by('date', '5d')" for name in "mean sum std var min max median rank".split()),
+    *(
+        f"{{}}.cast(pl.Float64).{name}().cast(pl.Float64)"
+        for name in ["is_nan", "is_not_nan", "is_finite", "is_infinite"]
+    ),
+    *(
+        f"{{}}.rolling_{name}_by('date', '5d')"
+        for name in ["mean", "sum", "std", "var", "min", "max", "median", "rank"]
+    ),
     *(f"pl.{name}_horizontal({{}}, 'y')" for name in ("sum", "mean", "min", "max")),
     *(f"pl.{name}_horizontal({{}} > 30, pl.col.y > 50).cast(pl.Float64)" for name in ("all", "any")),
     *(f"pl.rolling_{name}({{}}.fill_null(0), 'y', window_size=5)" for name in ("corr", "cov")),
@@ -72,14 +78,16 @@ AHEAD = [
     *(f"{{}}.fill_null(strategy='{strategy}')" for strategy in ("backward", "mean", "max")),
     "{}.rolling_median(5, center=True)",
     "{}.cum_max(reverse=True)",
+    *(f"{call}.cast(pl.Float64)" for call in calls("bin_intervals bin_quantiles bin_ranks", "3, labels=False")),
     "{}.peak_max().cast(pl.Float64)",
     "{}.peak_min().cast(pl.Float64)",
     "{}.qcut(2, labels=['a', 'bb'], allow_duplicates=True).cast(pl.String).str.len_chars().cast(pl.Float64)",
 ]
 AHEAD_EXPRESSIONS = [
     *(f"(pl.col('y') + {statistic})" for statistic in STATISTICS if "n_unique" not in statistic),
-    *(f"({{}} - pl.{name}('y'))" for name in "sum mean std var median min max first last".split()),
+    *(f"({{}} - pl.{name}('y'))" for name in ["sum", "mean", "std", "var", "median", "min", "max", "first", "last"]),
     *(f"(pl.col('y') * pl.{name}({{}}, 'y'))" for name in ("corr", "cov")),
+    *(f"(pl.col('y') + {call})" for call in calls("max_by min_by", "'y'")),
     "({} - pl.quantile('y', 0.5))",
     "(pl.col('y') + {}.dot('y'))",
     "(pl.col('y') + {}.filter(pl.col('y') > 50).mean())",
@@ -122,12 +130,13 @@ OF_FRAMES = [
     "{}.with_columns(z=pl.concat_list('x', 'y')).explode('z')",
     "{}.with_columns(z=pl.int_range(pl.len()), w=pl.date(2021, 1, 1) + pl.duration(days=pl.col('y').round()))",
     "{}.with_columns(z=pl.datetime(2021, 1, 1), w=pl.from_epoch(pl.col('y').cast(pl.Int64)))",
-    *(f"{{}}.select('x', 'y').{name}()" for name in "sum mean std var median min max count".split()),
+    *(f"{{}}.select('x', 'y').{name}()" for name in ["sum", "mean", "std", "var", "median", "min", "max", "count"]),
     "{}.select('x', 'y').quantile(0.5)",
     "{}.group_by('date').agg(pl.col('x').mean(), top=pl.col('y').max(), rows=pl.len())",
     "{}.group_by('ticker').agg(pl.col('x').diff().drop_nulls().std(), pl.col('y').last())",
     "{}.drop('ticker').group_by('date').mean()",
     "{}.group_by('ticker').len()",
+    "{}.group_by('ticker').agg(pl.col(name).round().n_unique() for name in 'xy')",
     "{}.group_by('ticker').tail(30)",
     "{}.sort('x').group_by('date').head(1)",
     "{}.group_by('ticker').map_groups(lambda group: group.with_columns(pl.col('x').shift(-1)){schema})",
@@ -164,9 +173,14 @@ OF_EAGER_FRAMES = [
     "d.clone().insert_column(1, d['x'].reverse().alias('z'))",
     "d.clone().replace_column(2, d['x'].reverse())",
     "d.to_dummies('ticker')",
+    "d['ticker'].to_dummies()",
+    "d['x'].describe()",
+    "(d['x'] > 30).value_counts().sort('x')",
+    "d.select(pl.col('ticker').unique())",
     "d.upsample('date', every='1d', group_by='ticker', maintain_order=True).fill_null(strategy='backward')",
     "d.pivot('ticker', index='date', values=['x', 'y'])",
-    "d.with_columns(pl.col('date').dt.truncate('1w')).pivot('ticker', index='date', values='x', aggregate_function='sum')",
+    "d.with_columns(pl.col('date').dt.truncate('1w'))"
+    ".pivot('ticker', index='date', values='x', aggregate_function='sum')",
     "d.partition_by('ticker')[1]",
     "d.partition_by('ticker', as_dict=True, include_key=False)[('ELM',)]",
     "pl.concat([group.tail(40) for _, group in d.group_by('ticker', maintain_order=True)])",

@@ -7,6 +7,10 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
+
+from knowable.behaviour import Does
+from knowable.probe import ticks
+from knowable_rules.library.polars_frames import TABLE
 from polars_steps import (
     AHEAD,
     AHEAD_EXPRESSIONS,
@@ -18,12 +22,10 @@ from polars_steps import (
 )
 from traced import trace_script
 
-from knowable.behaviour import Does
-from knowable.probe import ticks
-from knowable_rules.library.polars_frames import TABLE
-
 DAYS = np.busday_offset("2021-01-04", np.arange(60))
 MOMENT = DAYS[37]
+# Groups follow `agg` without the table, polars 2 has no `melt`, and importing torch takes longer than all the rest.
+NOT_LOOKED_UP = {"polars.Frame.agg", "polars.Frame.melt", "polars.Frame.to_torch", "polars.Expr.to_torch"}
 NOT_ON_SERIES = ("neg", "cum_count")
 
 # Run by `exec`, so that the tracer does not follow it.
@@ -92,7 +94,9 @@ def cases():
     others = [in_panel(step.format("pl.col('x')")) for step in ahead]
     others += [f"one.select(z={step.format('pl.col.x')})" for step in ahead]
     others += [step.format("one['x']") for step in AHEAD]
-    others += [f"one['y'] + float({step.format('one[' + repr('x') + ']')})" for step in STATISTICS[:-5] + STATISTICS[-3:]]
+    others += [
+        f"one['y'] + float({step.format('one[' + repr('x') + ']')})" for step in STATISTICS[:-5] + STATISTICS[-3:]
+    ]
     for _ in range(40):
         steps = [draw.choice(chainable), draw.choice(ahead), draw.choice(chainable)]
         others.append(draw.choice([str, lazily])(in_panel(chain(steps, "pl.col('x')"))))
@@ -164,4 +168,4 @@ def test_causal_steps_know_nothing_after_their_row(runs):
 def test_every_entry_is_exercised(runs):
     moves_no_cells = (Does.LOAD, Does.SAVE, Does.META, Does.DISPLAY)
     wanted = {key for key, call in TABLE.items() if call.does not in moves_no_cells}
-    assert wanted - set(runs[0]["entries"]) == set()
+    assert wanted - set(runs[0]["entries"]) == NOT_LOOKED_UP

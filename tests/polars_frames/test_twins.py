@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+
 from traced import check_twins
 
 START = """
@@ -10,19 +11,21 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 bars = pl.read_csv("data/bars.csv", try_parse_dates=True).with_columns(ret=pl.col("Close").pct_change())
-stocks = pl.scan_csv("data/stocks.csv", try_parse_dates=True).with_columns(ret=pl.col("close").pct_change().over("ticker"))
+stocks = pl.scan_csv("data/stocks.csv", try_parse_dates=True)
+stocks = stocks.with_columns(ret=pl.col("close").pct_change().over("ticker"))
 sales = pl.read_csv("data/sales.csv").with_columns(pl.col("date").str.to_date())
 """
 TRADED = """
 print(bars.select((pl.col("signal").shift(1) * pl.col("ret")).sum()).item())
 """
 PANEL_TRADED = """
-daily = stocks.with_columns(pnl=pl.col("signal").shift(1).over("ticker") * pl.col("ret")).group_by("date").agg(pl.mean("pnl"))
+stocks = stocks.with_columns(pnl=pl.col("signal").shift(1).over("ticker") * pl.col("ret"))
+daily = stocks.group_by("date").agg(pl.mean("pnl"))
 print((daily.sort("date").collect()["pnl"].fill_null(0) + 1).cum_prod()[-1])
 """
 FITTED = """
 from sklearn.linear_model import Ridge
-table = sales.with_columns(label=pl.col("units").shift(-1)).drop_nulls()
+table = sales.select(cs.starts_with("f_"), label=pl.col("units").shift(-1)).drop_nulls()
 train, test = table[:200], table[200:]
 model = Ridge().fit(train.select(cs.starts_with("f_")), train["label"])
 errors = test["label"] - pl.Series(model.predict(test.select(cs.starts_with("f_"))))
@@ -78,7 +81,8 @@ ON_BARS = {
         frame["trend"] = frame["Close"].rolling(7, center=True).mean()  #leaky
         frame["trend"] = frame["Close"].rolling(7).mean()  #clean
         bars = pl.from_pandas(frame, include_index=True)
-        bars = bars.with_columns(pl.Series("signal", np.where(bars["trend"].to_numpy() > bars["Close"].to_numpy(), 1, 0)))
+        signal = np.where(bars["trend"].to_numpy() > bars["Close"].to_numpy(), 1, 0)
+        bars = bars.with_columns(pl.Series("signal", signal))
     """,
     "saved and scanned again": """
         bars = bars.with_columns(move=pl.col("Close").diff(-1))  #leaky
@@ -184,7 +188,7 @@ WHOLE_SCRIPTS = {
             wanted = row["ret"] > 0  #leaky
             wanted = row["before"] > 0  #clean
             if wanted and not shares:
-                cash, shares = cash, 1
+                shares = 1
                 cash -= row["Open"]
             elif shares and not wanted:
                 shares = 0
@@ -235,7 +239,8 @@ WHOLE_SCRIPTS = {
             train = table.filter(pl.col("date") <= pl.lit(day) - pl.duration(days=3))  #clean
             today = table.filter(date=day)
             model = Ridge().fit(train.select("heat").to_numpy(), train["label"].to_numpy())
-            rows.append({"day": day, "guess": model.predict(today.select("heat").to_numpy())[0], "real": today["label"][0]})
+            guess = model.predict(today.select("heat").to_numpy())[0]
+            rows.append({"day": day, "guess": guess, "real": today["label"][0]})
         print(pl.DataFrame(rows).select((pl.col("guess") - pl.col("real")).abs().mean()))
     """,
     "generated prices": """

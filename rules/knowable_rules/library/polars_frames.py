@@ -32,7 +32,7 @@ TABLE: Table = {
     **entries("polars", "rolling_corr rolling_cov", Call(Does.WINDOW, amount=Arg(None, "window_size"))),
     **entries("polars", "first last", Call(Does.SELECT)),
     **entries("polars", "concat", Call(Does.CONCAT, data=Arg(0, "items"))),
-    **entries("polars", "len date_range datetime_range int_range", Call(Does.META)),
+    **entries("polars", "len date_range datetime_range int_range arange set_random_seed", Call(Does.META)),
     **entries(
         FRAME,
         "lazy collect clone cast rename rechunk to_pandas to_numpy to_series to_dict to_dicts to_torch item "
@@ -63,7 +63,9 @@ TABLE: Table = {
     **entries(FRAME, "to_dummies", Call(Does.CATEGORIES)),
     **entries(FRAME, "describe corr", Call(Does.REDUCE)),
     **entries(
-        FRAME, "collect_schema explain estimated_size is_empty null_count n_unique get_column_index", Call(Does.META)
+        FRAME,
+        "collect_schema explain estimated_size is_empty null_count n_unique get_column_index is_duplicated is_unique equals",
+        Call(Does.META),
     ),
     **entries(FRAME, "glimpse show", Call(Does.DISPLAY)),
     **entries(
@@ -84,7 +86,7 @@ TABLE: Table = {
     **entries(EXPR, "abs pow", Call(Does.ROW_WISE, yields="magnitude")),
     **entries(
         EXPR,
-        "sign gt ge lt le eq ne is_between is_in and_ or_ not_ xor eq_missing ne_missing cut",
+        "sign gt ge lt le eq ne is_between is_in and_ or_ not_ xor eq_missing ne_missing cut bin_intervals",
         Call(Does.ROW_WISE, yields="signal"),
     ),
     **entries(
@@ -112,18 +114,24 @@ TABLE: Table = {
     **entries(EXPR, "rolling", Call(Does.WINDOW, amount=Arg(None, "period"))),
     **entries(EXPR, "peak_max peak_min", Call(Does.WINDOW, centred=Arg(None, None, True))),
     **entries(EXPR, "cum_sum cum_prod", Call(Does.PREFIX, yields="total")),
-    **entries(EXPR, "cum_min cum_max cum_count ewm_mean ewm_std ewm_var ewm_mean_by", Call(Does.PREFIX)),
+    **entries(EXPR, "cum_min cum_max cum_count ewm_mean ewm_std ewm_var ewm_mean_by rle_id", Call(Does.PREFIX)),
     **entries(EXPR, "forward_fill", Call(Does.FILL)),
     **entries(EXPR, "backward_fill", Call(Does.FILL, direction=1)),
     **entries(EXPR, "interpolate_by", Call(Does.FILL, direction=0)),
-    **entries(EXPR, "rank qcut", Call(Does.WHOLE, yields="signal")),
+    **entries(EXPR, "rank qcut bin_quantiles bin_ranks", Call(Does.WHOLE, yields="signal")),
     **entries(EXPR, "arg_min arg_max", Call(Does.REDUCE, yields="choice")),
-    **entries(EXPR, "skew kurtosis any all nan_min nan_max", Call(Does.REDUCE)),
+    **entries(EXPR, "skew kurtosis any all nan_min nan_max max_by min_by", Call(Does.REDUCE)),
+    **entries(EXPR, "describe value_counts", Call(Does.REDUCE)),
     **entries(EXPR, "dot", Call(Does.REDUCE, yields="total")),
     **entries(EXPR, "over", Call(Does.GROUP)),
     **entries(EXPR, "map_elements map_batches pipe", Call(Does.APPLY)),
-    **entries(EXPR, "unique n_unique", Call(Does.CATEGORIES)),
-    **entries(EXPR, "is_null is_not_null is_nan is_not_nan is_finite is_infinite len null_count", Call(Does.META)),
+    **entries(EXPR, "unique n_unique to_dummies", Call(Does.CATEGORIES)),
+    **entries(
+        EXPR,
+        "is_null is_not_null is_nan is_not_nan is_finite is_infinite is_empty has_nulls is_sorted is_first_distinct is_duplicated "
+        "is_unique len null_count",
+        Call(Does.META),
+    ),
 }
 
 for owner in (FRAME, EXPR):

@@ -13,7 +13,7 @@ from ..calls import Call
 from ..lanes import BLANK, Lanes
 from ..shadows import Entry, Items
 from .converting import row_place
-from .table import Table, has_shadow, keep, located, store, stored_columns, table_of
+from .table import has_shadow, keep, store, stored_columns, table_of
 
 
 def _picks_columns(key: Any) -> bool:
@@ -60,11 +60,10 @@ def item(site: int, owner: Entry, key: Entry, result: Any) -> Any:
     if not has_shadow(value) and owner[1] is None and shadows.summary(key) is None:
         return None
     rows, columns = _split(value, key)
-    if isinstance(rows[0], (int, np.integer)) and isinstance(columns[0], (int, str, np.integer, slice)):
-        if not isinstance(result, pl.DataFrame):
-            number = value.get_column_index(columns[0]) if isinstance(columns[0], str) else columns[0]
-            lanes = (stored_columns(value) or [BLANK] * value.shape[-1])[0 if isinstance(number, slice) else number]
-            return shadows.attach(result, _cell(site, lanes, int(rows[0]), owner[1], rows[1], columns[1]))
+    if isinstance(rows[0], (int, np.integer)) and not isinstance(result, pl.DataFrame):
+        number = value.get_column_index(columns[0]) if isinstance(columns[0], str) else columns[0]
+        lanes = (stored_columns(value) or [BLANK] * value.shape[-1])[0 if isinstance(number, slice) else number]
+        return shadows.attach(result, _cell(site, lanes, int(rows[0]), owner[1], rows[1], columns[1]))
     table = table_of(*owner)
     names = [result.name] if isinstance(result, pl.Series) else result.columns
     table = table.holding({name: table.columns[name] for name in names}).influenced(shadows.summary(columns) or BLANK)
@@ -113,10 +112,3 @@ def by_method(call: Call) -> Any:
         return item(call.site, call.receiver, (position[0] or 0, position[1]), result)
     column = call.entry(1, "column")
     return item(call.site, call.receiver, ((position[0] or 0, column[0] or 0), Items([position[1], column[1]])), result)
-
-
-def distinct(table: Table, result: Any) -> None:
-    """The set of categories is not information, but each category is known only from its first row."""
-    (lanes,) = table.columns.values()
-    order = np.argsort(L.spread(lanes[L.ROW], (table.length,)), kind="stable")
-    store(result, BLANK, [L.influence(L.take(lanes, order[located(result.to_frame(), table.data[order])]))])

@@ -12,12 +12,12 @@ from .. import lanes as L
 from ..lanes import BLANK, Lanes
 from . import sequences, summaries
 from .layouts import Cells, Context, Layout
-from .operations import Operation, Recorder
+from .operations import Operation, Recorder, rehearsal
 from .sequences import Followed
 from .table import Table, Unfollowed, inverse_of, is_traced
 
 _OPERATORS = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
-_LOOK_UPS = ("replace", "replace_strict", "cut")
+_LOOK_UPS = ("replace", "replace_strict", "cut", "bin_intervals")
 
 
 def common_layout(operands: list[Cells]) -> Layout | None:
@@ -31,7 +31,7 @@ def computed(site: int, operator: str, operands: list[Cells]) -> Followed:
     second = L.combine_all(lanes for lanes in others if is_traced(lanes))
     if not is_traced(first) and second is BLANK:
         return first, layout
-    return arithmetic.on_cells(site, operator, first, second, layout and layout.memo), layout
+    return arithmetic.on_cells(site, operator, first, second, layout.memo if layout else None), layout
 
 
 def copy(context: Context) -> Followed:
@@ -42,6 +42,8 @@ def row_wise(context: Context) -> Followed:
     operation, own = context.operation, context.own
     if operation.name == "is_in":
         return _members(context)
+    if operation.name == "bin_intervals" and isinstance(operation.value(0, "intervals"), int):
+        return summaries.whole(context)
     if operation.name in _LOOK_UPS:
         tables = [context.read(operand) for operand in operation.arguments]
         default = operation.keywords.get("default")
@@ -83,7 +85,7 @@ def across(operation: Operation, operands: list[Cells]) -> Followed:
 
 def missing(context: Context) -> Followed:
     """Whether a value is missing is not information."""
-    if context.operation.name in ("len", "null_count"):
+    if context.operation.name in ("len", "null_count", "is_empty", "has_nulls", "is_sorted"):
         return summaries.reduce(context)
     return BLANK, context.own.layout
 
@@ -106,18 +108,16 @@ def mapped(context: Context) -> Followed:
 
 
 def _in_batches(context: Context, function: Recorder) -> Lanes:
-    """Followed twice: before polars runs, to have each batch's shadow ready, and after, to gather the answers'."""
     own, layout, values = context.own.lanes, context.layout, context.own.values()
-    groups, pieces = layout.members(), []
-    table = Table(layout.rows, {values.name: own}, layout.length, values.to_frame)
-    for rows in groups:
-        function.expect(table.take(rows))
-        answer = function.answer_for(values[rows])
-        if function.was_shown(values[rows]) and shadows.shape_of(answer[0]) == (len(rows),):
-            pieces.append(shadows.lanes_of(answer) or BLANK)
-    if len(pieces) < len(groups):
+    table, groups = Table(layout.rows, {values.name: own}, layout.length, values.to_frame), layout.members()
+    batches = [table.take(rows) for rows in groups]
+    function.expect(batches)
+    if rehearsal.is_on:
+        return BLANK
+    answers, shapes = [function.answer_for(batch.data) for batch in batches], [(len(rows),) for rows in groups]
+    if not function.was_shown(batches) or [shadows.shape_of(value) for value, _ in answers] != shapes:
         raise Unfollowed("map_batches()")
-    lanes = L.concatenate(pieces, [(len(rows),) for rows in groups])
+    lanes = L.concatenate([shadows.lanes_of(answer) or BLANK for answer in answers], shapes)
     return own[:2] + L.take(lanes, inverse_of(np.concatenate(groups)))[2:]
 
 
@@ -125,6 +125,7 @@ _FOLLOWERS: dict[str, Any] = {
     "copy": copy,
     "row_wise": row_wise,
     "meta": missing,
+    "categories": sequences.distinct,
     "apply": mapped,
     "shift": sequences.shift,
     "window": sequences.window,
@@ -137,6 +138,7 @@ _FOLLOWERS: dict[str, Any] = {
 _BY_NAME: dict[str, Any] = {
     "peak_max": sequences.neighbours,
     "peak_min": sequences.neighbours,
+    "to_dummies": copy,
     "n_unique": summaries.reduce,
 }
 

@@ -12,6 +12,7 @@ from .. import lanes as L
 from ..calls import Call
 from ..channel import settings
 from ..lanes import BLANK, ROW, Lanes
+from ..retiming import retimer
 from ..shadows import Entry, Items
 from .layouts import is_calendar
 from .table import Table, as_frame, is_blank, is_traced, keep, names_in, rows_of, store, table_of
@@ -97,9 +98,11 @@ def _columns_given(call: Call, data: Entry, result: Any) -> list[Lanes]:
         found = [rows_of(found[0])] * (len(names) - len(found)) + found  # pandas' index comes first
         return [L.combine(lanes, L.influence(shadows.flatten(data[1]) or BLANK)) for lanes in found]
     shape = shadows.shape_of(value)
-    if isinstance(result, pl.DataFrame) and isinstance(value, (list, tuple)) and value:
-        if isinstance(value[0], dict) or (call.kwargs.get("orient") == "row" and len(shape) > 1):
-            return _from_records(call.site, data, names)
+    is_listed = isinstance(result, pl.DataFrame) and isinstance(value, (list, tuple))
+    if is_listed and (isinstance(value[0], dict) or (call.kwargs.get("orient") == "row" and len(shape) > 1)):
+        return _from_records(call.site, data, names)
+    if is_listed and isinstance(value[0], pl.Series):
+        return [_as_column(entry, length) for entry in streams.entries_of(call.site, data)]
     if isinstance(result, pl.Series) or len(shape) < 2:
         return [_as_column(data, length)] * len(names)
     by_column = call.kwargs.get("orient") == "col" or not isinstance(value, np.ndarray)
@@ -122,6 +125,28 @@ def construct(call: Call, result: Any) -> None:
     if clock is None and timed and all(np.array_equal(lanes[ROW], timed[0][ROW]) for lanes in timed):
         clock = timed[0]
     store(result, rows_of(clock or BLANK), found)
+    if clock is not None and isinstance(result, pl.DataFrame):
+        keep(result, with_dates(table_of(result), result))
+
+
+def is_undated(table: Table) -> bool:
+    return type(table.rows[ROW]) is not int and ticks.NEVER != L.top(table.rows[ROW]) < ticks.FIRST_DATE
+
+
+def retimed(table: Table, rows: Any) -> Table:
+    change = retimer(table.rows[ROW], rows)
+    found = {name: change(lanes) for name, lanes in table.columns.items()}
+    return Table(change(table.rows), found, table.length, lambda: table.data)
+
+
+def with_dates(table: Table, new_columns: Any) -> Table:
+    """Where a table that had only its row order has been given dates, they become its clock."""
+    dates = [column for column in new_columns if column.dtype in (pl.Date, pl.Datetime)] if is_undated(table) else []
+    if not dates or dates[0].null_count():
+        return table
+    rows = ticks.of_stamps(times_in(dates[0]))
+    sources.dated(table.mark(), rows, dates[0].name)
+    return retimed(table, rows)
 
 
 def row_place(row: Any, cells: Any) -> Any:

@@ -15,7 +15,7 @@ from ..calls import spec_of
 from ..lanes import BLANK, Lanes
 from . import cellwise, summaries
 from .layouts import Cells, Context, Layout, codes_of, telling
-from .operations import Operand, Operation, constant, is_selection, reads_no_column
+from .operations import Operand, Operation, constant, is_selection, reads_no_column, rehearsal
 from .sequences import Followed
 from .table import Table, Unfollowed, as_mask, inverse_of, is_traced, lost, rows_of
 
@@ -48,7 +48,7 @@ class Scope:
 
     def __init__(self, call: Operation, table: Table, layout: Layout | None = None, keys: Lanes = BLANK) -> None:
         self.call, self.table, self.keys = call, table, keys
-        self.layout = layout or table.groupings.setdefault((), Layout(table.rows, table.length))
+        self.layout = layout or table.groupings.setdefault((), Layout(table.rows, table.length, ranking=table.ranking))
         self.hidden: list[str] = []  # the keys of a group-by, which wildcards leave out
         self._found: dict[int, tuple[list[Cells], Operand]] = {}
 
@@ -146,6 +146,10 @@ class Scope:
             return self._cases(operation)
         if name in ("over", "rolling"):
             return self._over(operation) if name == "over" else self._rolling(operation)
+        if rehearsal.is_on and operation.recorders and name != "map_batches":
+            for operand in operation.operands:
+                self.columns(operand)
+            return [(BLANK, self.layout)]
         if spec is None or not operation.operands:
             raise Unfollowed(operation.label)
         takes_names = name in _TAKE_NAMES or name.endswith("_by") or (operation.receiver is None and name != "lit")
@@ -196,7 +200,7 @@ class Scope:
         values = [key.values() for key in keys if key.layout is not None]
         values += [] if self.layout.codes is None and values else [pl.Series(self.layout.labels)]
         codes = codes_of(pl.DataFrame({str(number): series for number, series in enumerate(values)}))
-        layout = Layout(self.table.rows, self.table.length, codes)
+        layout = Layout(self.table.rows, self.table.length, codes, ranking=self.table.ranking)
         if is_plain:
             self.table.groupings[names] = layout
         return layout, keys

@@ -12,16 +12,15 @@ from .. import lanes as L
 from ..lanes import BLANK, MARK, ROW, Lanes
 from . import joins, summaries
 from .expressions import Scope, method_spec, yields_of
-from .layouts import Layout, telling
+from .layouts import Cells, Layout, telling
 from .operations import Operand, Operation, constant, trees
-from .steps import declare, outputs
+from .steps import chosen, declare, outputs
 from .table import (
     NUMBER,
     Table,
     Unfollowed,
     as_positions,
     inverse_of,
-    is_traced,
     keep,
     located,
     lost,
@@ -47,8 +46,8 @@ class Grouping:
         self.layout, _ = scope.grouped_by([*given, *named.values()])
         self.told = telling([key.lanes for key in self.keys.values()])
 
-    def key_values(self) -> Any:
-        return pl.DataFrame({name: key.values() for name, key in self.keys.items()})
+    def key_values(self, **more: Cells) -> Any:
+        return pl.DataFrame({name: key.values() for name, key in {**self.keys, **more}.items()})
 
     def members(self, key: Any) -> Any:
         """The positions of the rows in the group with this key."""
@@ -62,7 +61,10 @@ class Grouping:
         return operation.on(self.opener.on(self.table.data, **in_order))
 
 
-def aggregate(operation: Operation, opener: Operation) -> Table:
+def aggregate(operation: Operation) -> Table:
+    opener = operation.operands[0].tree
+    if opener is None:
+        raise Unfollowed("groups from code that is not followed")
     grouping = Grouping(opener)
     if operation.name in ("head", "tail"):
         result = _ends(operation, grouping)
@@ -93,9 +95,6 @@ def _aggregated(operation: Operation, scope: Scope, keys: dict[str, Lanes]) -> t
     for name, cells in outputs(scope, *_aggregates(operation)).items():
         read = L.latest(cells.lanes)
         found[name] = cells.lanes if cells.layout is None else lost(operation.site, "a list for each group", read)
-    if is_traced(table.ranking):
-        order = summaries.summarised(operation.site, "sort()", table.ranking, layout, None)
-        found = {name: L.combine(lanes, L.influence(order)) for name, lanes in found.items()}
     rows = L.grouped(table.rows, layout.codes, layout.count, layout.memo)
     at_one_time = type(rows[ROW]) is not int and np.array_equal(rows[ROW][layout.codes], table.rows[ROW])
     firsts = layout.ends(last=False)
@@ -136,7 +135,7 @@ def _of_windows(operation: Operation, grouping: Grouping) -> Table:
     else:
         own = order[last]
         if opener.name == "rolling":
-            own = located(data.select(names), grouping.key_values().hstack([clock.values().alias(time)]))
+            own = located(data.select(names), grouping.key_values(**{time: clock}))
         rows, found = L.take(table.rows, own), {name: L.take(lanes, own) for name, lanes in keys.items()}
         stamps = clock.values().to_physical().to_numpy()
         ahead = bool(((stamps[order[last]] > stamps[own]) & (last >= 0)).any())
@@ -170,30 +169,21 @@ def _ends(operation: Operation, grouping: Grouping) -> Table:
     runs = layout.runs
     inward = runs.positions - runs.first if operation.name == "head" else runs.last - runs.positions
     positions = runs.arranged(runs.positions)[inward < count]
-    chooser = grouping.told
-    if is_traced(table.ranking):
-        chooser = L.combine(chooser, summaries.ranked(operation, [table.ranking], layout))
+    chooser = L.combine_all([grouping.told, summaries.by_ranking(operation, layout), operation.parameters()])
     found = {**{name: key.lanes for name, key in grouping.keys.items()}, **table.columns}
     data = table.data.with_columns(grouping.key_values()).select(list(found))
-    result = table.holding(found, lambda: data).influenced(L.combine(chooser, operation.parameters())).take(positions)
+    result = chosen(operation.site, table.holding(found, lambda: data), positions, chooser)
     result.in_any_order = True
     return result
 
 
-def show_groups(operation: Operation, opener: Operation) -> None:
-    """Have each group's shadow ready for the function of `map_groups`."""
-    grouping, recorder = Grouping(opener), operation.value(0, "function")
-    table = grouping.table.influenced(grouping.told)
-    for rows in grouping.layout.members():
-        recorder.expect(table.take(rows))
-
-
 def _mapped(operation: Operation, grouping: Grouping) -> Table:
-    recorder, table = operation.value(0, "function"), grouping.table
-    groups = [table.data[rows] for rows in grouping.layout.members()]
-    if grouping.opener.name != "group_by" or not all(map(recorder.was_shown, groups)):
+    recorder, table = operation.value(0, "function"), grouping.table.influenced(grouping.told)
+    groups = [table.take(rows) for rows in grouping.layout.members()]
+    recorder.expect(groups)
+    if grouping.opener.name != "group_by" or not recorder.was_shown(groups):
         raise Unfollowed(operation.label)
-    pieces = [table_of(*recorder.answer_for(group)) for group in groups]
+    pieces = [table_of(*recorder.answer_for(group.data)) for group in groups]
     result = joins.end_to_end(pieces, lambda: pl.concat([piece.data for piece in pieces]))
     result.in_any_order = True
     return result
@@ -212,9 +202,9 @@ def items(opener: Operation) -> Callable[[Any], Any]:
     return next_place
 
 
-def partition(operation: Operation, table: Table) -> None:
+def partition(operation: Operation, table: Table, result: Any) -> None:
     layout, keys = Scope(operation, table).grouped_by(operation.positional or [operation.get(None, "by")])
-    table, result = table.influenced(telling([key.lanes for key in keys])), operation.result
+    table = table.influenced(telling([key.lanes for key in keys]))
     parts = list(result.values() if isinstance(result, dict) else result)
     in_order = operation.value(None, "maintain_order", True)
     for part, rows in zip(parts, layout.members()):

@@ -170,7 +170,7 @@ class Groups(Kind):
         return grouping.items(opener) if opener and opener.is_traced else None
 
     def prepare(self, call: Call) -> None:
-        call.spec, call.handler = method_spec("pipe"), methods.on_groups
+        call.spec, call.handler = methods.ROW_WISE, methods.extend_tree if call.name == "having" else methods.on_groups
 
 
 _EAGER, _LAZY, _EXPRESSION, _NAMESPACE, _GROUPS = Eager(), Lazy(), Expression(), Namespace(), Groups()

@@ -23,14 +23,15 @@ def codes_of(keys: Any) -> Any:
     """The group of each row, numbered in order of first appearance."""
     if not keys.width or not keys.height:
         return np.zeros(keys.height, np.int64)
-    runs = (keys.to_series() if keys.width == 1 else keys.to_struct()).rle_id().to_numpy().astype(np.int64)
-    heads = keys[np.flatnonzero(np.diff(runs, prepend=-1))] if runs[-1] + 1 < len(runs) else keys
+    # A panel mostly comes entity by entity, so only the first row of each run need be looked up.
+    runs = (keys.to_series() if keys.width == 1 else keys.to_struct()).rle_id()
+    heads = keys.filter(runs.ne_missing(runs.shift()))
     firsts = heads.with_row_index(NUMBER).select(pl.col(NUMBER).first().over(heads.columns)).to_series().to_numpy()
-    return (np.cumsum(firsts == np.arange(len(firsts))) - 1)[firsts][runs]
+    return (np.cumsum(firsts == np.arange(len(firsts))) - 1)[firsts][runs.to_numpy()]
 
 
 def telling(keys: list[Lanes]) -> Lanes:
-    """What grouping or matching by these keys knows. A key that only names its own row's entity or date adds nothing."""
+    """What grouping by these keys knows. A key that only names its own row's entity or date adds nothing."""
 
     def tells(lanes: Lanes) -> bool:
         if "unknown" in lineage.step_kinds(L.whole_mark(lanes[MARK])) or L.top(lanes[DUE]) != NEVER:
@@ -48,8 +49,10 @@ def is_calendar(lanes: Lanes) -> bool:
 class Layout:
     """Some rows, each in one of `count` groups. With no codes, they are all in one."""
 
-    def __init__(self, rows: Lanes, length: int, codes: Any = None, count: int | None = None) -> None:
-        self.rows, self.length, self.codes = rows, length, codes
+    def __init__(
+        self, rows: Lanes, length: int, codes: Any = None, count: int | None = None, ranking: Lanes = BLANK
+    ) -> None:
+        self.rows, self.length, self.codes, self.ranking = rows, length, codes, ranking
         self.count = count if count is not None else 1 if codes is None else int(codes.max(initial=-1)) + 1
         self.memo: L.Memo = {}
         self._shifts: dict[int, L.Memo] = {}

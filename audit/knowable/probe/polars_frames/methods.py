@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import os
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, Callable, Generator
@@ -16,7 +16,7 @@ from ..shadows import NOT_HANDLED
 from . import access, cellwise, converting, grouping, joins, steps
 from .expressions import plain_cells
 from .layouts import Context
-from .operations import Operand, Operation, is_selection, record_function, trees
+from .operations import Operand, Operation, is_selection, record_function, rehearsal, trees
 from .table import Plan, Table, Unfollowed, has_shadow, keep, lost, plans, rows_of, store, table_of
 
 Step = Callable[[Operation, Table], Table]
@@ -52,7 +52,7 @@ _STEPS_BY_NAME: dict[str, Step] = {
 }
 _EXPORTS = ("to_pandas", "to_numpy", "to_torch", "to_list", "to_dict")
 _TAKE_FUNCTIONS = ("map_elements", "map_batches", "rolling_map", "map_groups")
-_ROW_WISE = SimpleNamespace(does="row_wise", yields=None)
+ROW_WISE = SimpleNamespace(does="row_wise", yields=None)
 _SAME_CELLS = SimpleNamespace(does="copy")
 # The methods of `.dt`, `.str`, `.list` and the like that read more than their own row.
 _ACROSS_ROWS = {
@@ -68,8 +68,10 @@ def handler_for(call: Call) -> Handler | None:
         return _scan if call.name.startswith("scan") else sources.handler_for(call)
     if does == "save":
         return _sink if isinstance(owner, pl.LazyFrame) else saving.handler_for(call)
+    if call.name in ("collect", "collect_all"):
+        return _collect
     if not call.is_method:
-        return _construct if does == "copy" and call.name != "collect_all" else _function
+        return _construct if does == "copy" else _function
     if call.name == "pipe":
         return None
     if call.name in _EXPORTS:
@@ -80,39 +82,43 @@ def handler_for(call: Call) -> Handler | None:
         return _if_traced(converting.iterate)
     if isinstance(owner, pl.Series):
         return on_series
-    if call.name == "collect":
-        return _collect
-    return extend_tree if does in ("group", "period", "window") and call.name != "partition_by" else _on_frame
+    if call.name == "partition_by":
+        return _if_traced(_partition)
+    return extend_tree if does in ("group", "period", "window") else _on_frame
 
 
 def _if_traced(handler: Handler) -> Handler:
     return lambda call: handler(call) if has_shadow(call.receiver[0]) or call.receiver[1] else None
 
 
-def _begin(call: Call, receiver: Operand | None = None) -> Operation:
+def _begin(call: Call) -> Operand:
+    """The receiver, as it is before a method changes it in place."""
     if call.name in _TAKE_FUNCTIONS:
         record_function(call)
-    return Operation.of(call, receiver)
+    return Operand(call.site, call.receiver)
 
 
-def _deliver(operation: Operation, result: Any, follow: Callable[[], Table]) -> None:
+def _deliver(operation: Operation, result: Any, follow: Callable[[Operation], Table]) -> None:
     """Give a result its shadow: now if it is eager, and when it is collected if it is lazy."""
     if isinstance(result, pl.LazyFrame):
-        plans.keep(result, Plan(partial(_explained, operation, follow)))
+        plans.keep(result, Plan(partial(_followed, operation, follow), operation.takes_batches))
         return
     operation.result = result.clone()
     try:
-        keep(result, follow())
+        keep(result, follow(operation))
     except Unfollowed as error:
         shadows.attach(result, lost(error.site or operation.site, str(error)))
 
 
-def _explained(operation: Operation, follow: Callable[[], Table]) -> Table:
+def _followed(operation: Operation, follow: Callable[[Operation], Table]) -> Table:
     try:
-        return follow()
+        table = follow(operation)
     except Unfollowed as error:
         error.site = error.site or operation.site
         raise
+    if rehearsal.is_on and operation.recorders:
+        raise Unfollowed("a function that has not run yet")
+    return table
 
 
 def _stepped(step: Step, operation: Operation) -> Table:
@@ -122,52 +128,52 @@ def _stepped(step: Step, operation: Operation) -> Table:
     return result
 
 
-def _prepare_batches(operation: Operation, follow: Callable[[], Any]) -> None:
-    """A function of whole batches runs inside polars, so their shadows must be ready before the call."""
-    if any(recorder.takes_batches for recorder in operation.recorders):
-        with contextlib.suppress(Unfollowed):
-            follow()
+def _follow_call(call: Call, follow: Callable[[Operation], Table], is_eager: bool) -> Steps:
+    receiver = _begin(call)
+    if is_eager and (early := Operation.of(call, receiver)).takes_batches:
+        rehearsal.run(partial(follow, early))
+    yield
+    operation = Operation.of(call, receiver)  # only now are the items of a generator known
+    if operation.is_traced:
+        return _deliver(operation, call.result, follow)
+    return _new_source(call.result) if call.name == "lazy" else None
 
 
 def _on_frame(call: Call) -> Steps:
-    operation = _begin(call)
-    step = _STEPS_BY_NAME.get(call.name) or _STEPS_BY_ROLE.get(call.spec.does)
-    if step is not None and isinstance(call.receiver[0], pl.DataFrame):
-        _prepare_batches(operation, partial(_stepped, step, operation))
-    yield
-    if not operation.is_traced:
-        return _new_source(call, call.result) if isinstance(call.result, pl.LazyFrame) and call.name == "lazy" else None
-    if call.name == "partition_by":
-        operation.result = call.result
-        return grouping.partition(operation, operation.operands[0].table)
-    return NOT_HANDLED if step is None else _deliver(operation, call.result, partial(_stepped, step, operation))
+    step = _STEPS_BY_NAME.get(call.name) or _STEPS_BY_ROLE[call.spec.does]
+    return (yield from _follow_call(call, partial(_stepped, step), isinstance(call.receiver[0], pl.DataFrame)))
 
 
 def on_groups(call: Call) -> Steps:
-    operation, opener = _begin(call), trees.find(call.receiver[0])
-    if opener is not None and call.name == "map_groups" and opener.name == "group_by":
-        grouping.show_groups(operation, opener)
+    return (yield from _follow_call(call, grouping.aggregate, "Lazy" not in type(call.receiver[0]).__name__))
+
+
+def _partition(call: Call) -> None:
+    operation = Operation.of(call)
+    grouping.partition(operation, operation.operands[0].table, call.result)
+
+
+def _collect(call: Call) -> Steps:
+    given = Operand(call.site, call.receiver if call.is_method else call.entry(0, "lazy_frames")).spread()
+    for lazy in given:
+        if lazy.plan is not None and lazy.plan.takes_batches:
+            rehearsal.run(partial(getattr, lazy, "table"))
     yield
-    if opener is None or not operation.is_traced:
-        return None
-    if call.name == "having":
-        return trees.keep(call.result, operation)
-    return _deliver(operation, call.result, partial(grouping.aggregate, operation, opener))
+    for lazy, result in zip(given, [call.result] if call.is_method else call.result):
+        if lazy.plan is None:
+            sources.adopt(call.site, result, call)
+        elif isinstance(result, pl.DataFrame):
+            _deliver(Operation(call.site, call.name, call.spec, lazy, []), result, _receiver_table)
+        else:
+            return NOT_HANDLED
+    return None
 
 
-def _collect(call: Call) -> Any:
-    return _collected(call, Operand(call.site, call.receiver), call.result)
+def _receiver_table(operation: Operation) -> Table:
+    return operation.operands[0].table
 
 
-def _collected(call: Call, lazy: Operand, result: Any) -> Any:
-    if lazy.plan is None:
-        return sources.adopt(call.site, result, call)
-    if not isinstance(result, pl.DataFrame):
-        return NOT_HANDLED
-    return _deliver(Operation(call.site, call.name, call.spec, lazy, []), result, lambda: lazy.table)
-
-
-def _new_source(call: Call, lazy: Any, fill: Callable[[Any], Any] | None = None) -> None:
+def _new_source(lazy: Any, fill: Callable[[Any], Any] | None = None) -> None:
     """A lazy frame that starts a query has an eager twin, which holds its shadow."""
     with replaying():
         twin = lazy.collect()
@@ -183,49 +189,45 @@ def _scan(call: Call) -> None:
         assert handler is not None
         handler(call)
 
-    _new_source(call, call.result, load)
+    _new_source(call.result, load)
 
 
-def _sink(call: Call) -> Any:
-    plan = plans.find(call.receiver[0])
-    if plan is None:
-        return None
-    twin = plan.table.data.clone()
-    keep(twin, plan.table)
-    call.receiver = (twin, call.receiver[1])
-    handler = saving.handler_for(call)
-    return handler and handler(call)
+def _sink(call: Call) -> None:
+    """Only the file shows in what order polars wrote the rows."""
+    operation, path = Operation.of(call), call.field("target")[0]
+    if operation.is_traced and isinstance(path, (str, os.PathLike)) and os.path.isfile(path):
+        options = {"schema": call.receiver[0].collect_schema(), "separator": call.kwargs.get("separator", ",")}
+        read = getattr(pl, call.name.replace("sink", "read"))
+        written = read(path, **options) if call.name == "sink_csv" else read(path)
+        _deliver(operation, written, _receiver_table)
+        saving.save(call, (written, None))
 
 
 def _construct(call: Call) -> None:
     if isinstance(call.result, pl.LazyFrame):
-        _new_source(call, call.result, partial(converting.construct, call))
+        _new_source(call.result, partial(converting.construct, call))
     else:
         converting.construct(call, call.result)
 
 
 def _function(call: Call) -> Any:
     operation, result = Operation.of(call), call.result
-    if call.name == "collect_all":
-        for lazy, frame in zip(operation.get(0, "lazy_frames").spread(), result):
-            _collected(call, lazy, frame)
-        return None
     if isinstance(result, (pl.DataFrame, pl.LazyFrame, pl.Series)):
         if call.name != "concat":
             return NOT_HANDLED
-        return _deliver(operation, result, partial(joins.concat, operation)) if operation.is_traced else None
+        return _deliver(operation, result, joins.concat) if operation.is_traced else None
     if is_selection(result):
         return shadows.merge(map(shadows.summary, call.arguments))
     return trees.keep(result, operation)
 
 
 def extend_tree(call: Call) -> Steps:
-    operation = _begin(call)
+    receiver = _begin(call)
     yield
     if is_selection(call.result):
         return shadows.merge([shadows.flatten(call.receiver[1]), *map(shadows.summary, call.arguments)])
     if type(call.result).__module__.startswith("polars.") and call.result is not call.receiver[0]:
-        trees.keep(call.result, operation)
+        trees.keep(call.result, Operation.of(call, receiver))
     return None
 
 
@@ -233,7 +235,7 @@ def in_namespace(call: Call) -> Steps:
     """A method of `.dt`, `.str`, `.name` and the like."""
     space, owner = trees.find(call.receiver[0]).name, trees.find(call.receiver[0]).receiver
     across_rows = call.name in _ACROSS_ROWS.get(space, ("explode",))
-    call.spec = _SAME_CELLS if space == "name" else None if across_rows else _ROW_WISE
+    call.spec = _SAME_CELLS if space == "name" else None if across_rows else ROW_WISE
     operation = Operation.of(call, owner)
     operation.name = f"{space}.{call.name}"
     yield
@@ -258,15 +260,13 @@ def _series_result(operation: Operation, result: Any) -> Any:
 
 
 def on_series(call: Call) -> Steps:
-    operation = _begin(call)
+    receiver = _begin(call)
     yield
-    result = call.result
+    operation, result = Operation.of(call, receiver), call.result
     if not operation.is_traced or call.name == "n_unique":
         return None
-    if call.name == "unique":
-        return access.distinct(operation.operands[0].table, result)
     if call.spec.does == "concat":
-        return _deliver(operation, result, partial(_stepped, joins.concat, operation))
+        return _deliver(operation, result, partial(_stepped, joins.concat))
     if any(isinstance(operand.value, pl.Expr) for operand in operation.arguments):
         return NOT_HANDLED
     return _series_result(operation, result)

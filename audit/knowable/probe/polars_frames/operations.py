@@ -6,8 +6,9 @@ Operations on expressions form a tree beside polars' own, which is followed once
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable
-from typing import Any, Iterator
+import threading
+from collections.abc import Hashable, ValuesView
+from typing import Any, Callable, Iterator
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,23 @@ from .table import Plan, Table, Unfollowed, as_frame, has_shadow, is_traced, kee
 
 trees = SideTable()
 _RANDOM_OR_PRINTING = ("sample", "shuffle", "inspect")
+
+
+class _Rehearsal(threading.local):
+    """A function of whole batches runs inside polars, so a call is followed as far as them before it is made."""
+
+    is_on = False
+
+    def run(self, follow: Callable[[], Any]) -> None:
+        self.is_on = True
+        try:
+            with contextlib.suppress(Unfollowed, pl.exceptions.PolarsError):
+                follow()
+        finally:
+            self.is_on = False
+
+
+rehearsal = _Rehearsal()
 
 
 class Recorder:
@@ -43,12 +61,13 @@ class Recorder:
         self.answers[key] = answer, streams.recently_given(answer)
         return answer
 
-    def expect(self, batch: Table) -> None:
-        """The shadow to give this batch, should the function be called with it."""
-        self._expected[_key_of(batch.data)] = batch
+    def expect(self, batches: list[Table]) -> None:
+        """The shadows to give these batches, should the function be called with them."""
+        if rehearsal.is_on:
+            self._expected.update((_key_of(batch.data), batch) for batch in batches)
 
-    def was_shown(self, batch: Any) -> bool:
-        return _key_of(batch) in self._shown
+    def was_shown(self, batches: list[Table]) -> bool:
+        return not rehearsal.is_on and self._shown.issuperset(_key_of(batch.data) for batch in batches)
 
     def answer_for(self, value: Any) -> Entry:
         return self.answers.get(_key_of(value), (None, None))
@@ -82,7 +101,7 @@ class Operand:
         elif isinstance(value, pl.LazyFrame):
             self.plan = plans.find(value)
             self.lanes, self.is_traced = shadows.flatten(place) or BLANK, self.plan is not None
-        elif isinstance(value, (list, tuple)) and any(map(_is_polars, value[:1000])):
+        elif isinstance(value, (list, tuple, ValuesView)) and any(map(_is_polars, value)):
             self.items = [Operand(site, item) for item in streams.entries_of(site, entry)]
             self.value, self.is_traced = [item.value for item in self.items], any(x.is_traced for x in self.items)
         elif isinstance(value, dict):
@@ -149,17 +168,20 @@ class Operation:
         self.result: Any = None  # the real one, where the call was eager
         self.recorders: set[Recorder] = set()
         self.is_repeatable = name not in _RANDOM_OR_PRINTING
+        self.takes_batches = False
         for operand in (each for given in self.operands for each in given.items or [given]):
             self._include(operand)
         self.is_traced: bool = bool(self.recorders) or any(operand.is_traced for operand in self.operands)
 
     def _include(self, operand: Operand) -> None:
         value = operand.value
+        self.takes_batches |= any(getattr(each, "takes_batches", False) for each in (operand.tree, operand.plan))
         if operand.tree is not None:
             self.recorders |= operand.tree.recorders
             self.is_repeatable &= operand.tree.is_repeatable
         elif isinstance(value, Recorder):
             self.recorders.add(value)
+            self.takes_batches |= value.takes_batches
         elif isinstance(value, pl.Expr):
             self.is_repeatable &= is_selection(value) or reads_no_column(value)
         elif callable(value) and not isinstance(value, (type, np.ufunc)):
@@ -223,13 +245,16 @@ class Operation:
         """The values of the result."""
         return self.on(table.data) if self.result is None else self.result
 
+    def functions_read(self) -> Lanes:
+        return L.combine_all(each.value.read() for each in self.arguments if isinstance(each.value, Recorder))
+
 
 def record_function(call: Call) -> None:
     """Put a recorder in the place of the function that polars is about to be given."""
     function = call.value(0, "function")
     if isinstance(function, np.ufunc) or not callable(function):
         return
-    recorder = Recorder(function, takes_batches=call.name == "map_batches")
+    recorder = Recorder(function, takes_batches=call.name in ("map_batches", "map_groups"))
     if call.args:
         call.args[0], call.positional[0] = recorder, (recorder, None)
     else:

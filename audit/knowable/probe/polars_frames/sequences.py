@@ -9,7 +9,8 @@ import polars as pl
 
 from .. import arithmetic, claims
 from .. import lanes as L
-from ..lanes import BLANK, Lanes
+from ..lanes import Lanes
+from ..ticks import NEVER
 from . import summaries
 from .layouts import Context, Layout, is_calendar
 from .operations import Operation
@@ -69,11 +70,7 @@ def window(context: Context) -> Followed:
     step = operation.step("window", "a centred window", "centred_window") if centred else operation.step("window")
     totals = operation.name.startswith(("rolling_sum", "rolling_mean"))
     lanes = arithmetic.over_window(step, lanes, "total" if totals else None)
-    return L.combine_all([lanes, operation.parameters(), *(each.read() for each in _functions(operation))]), layout
-
-
-def _functions(operation: Operation) -> list[Any]:
-    return [operand.value for operand in operation.arguments if hasattr(operand.value, "answers")]
+    return L.combine_all([lanes, operation.parameters(), operation.functions_read()]), layout
 
 
 def prefix(context: Context) -> Followed:
@@ -100,8 +97,8 @@ def neighbours(context: Context) -> Followed:
 def fill(context: Context) -> Followed:
     """A filled cell depends only on the cells that filled it."""
     operation, (own, layout, values) = context.operation, context.own
-    strategy = operation.value(1, "strategy") if operation.name == "fill_null" else None
-    direction = {"forward": -1, "backward": 1}.get(strategy, operation.spec.direction)
+    strategy = operation.value(1, "strategy") if operation.name == "fill_null" else ""
+    direction: int = {"forward": -1, "backward": 1}.get(strategy, operation.spec.direction)
     by_value = operation.name in ("fill_null", "fill_nan") and strategy not in ("forward", "backward")
     if strategy in ("mean", "min", "max"):
         learned = summaries.summarised(operation.site, f"fill_null({strategy!r})", own, context.layout, None)
@@ -117,7 +114,7 @@ def fill(context: Context) -> Followed:
         sides = layout.runs.neighbours(missing, direction)
         read = L.combine_all(L.take(own, side) for side in sides)
     step = operation.step("fill", cause=None if by_value or direction < 0 else "backfill")
-    filled = L.through(L.combine(own, L.edit(read, meaning=L.NEVER) if by_value else read), step)
+    filled = L.through(L.combine(own, L.edit(read, meaning=NEVER) if by_value else read), step)
     return L.choose(missing, own[:2] + filled[2:], own), layout
 
 
@@ -141,18 +138,33 @@ def select(context: Context) -> Followed:
         chooser, positions = L.combine_all(mask.along(layout) for mask in masks), np.flatnonzero(kept)
     elif name in ("drop_nulls", "drop_nans"):
         positions = np.flatnonzero(~_missing(own.values(), name == "drop_nans"))
-    elif name == "sample" or name == "shuffle":
+    elif name in ("sample", "shuffle"):
         if operation.result is None:
             raise Unfollowed(f"{operation.label} in an expression")
         positions = located(operation.result.to_frame(), own.values().to_frame())
     else:
         positions, chooser = _moved(context)
+        if name in ("head", "tail", "limit", "slice"):
+            chooser = L.combine(chooser, summaries.by_ranking(operation, layout))
     part, positions = layout.part(positions)
     lanes, chooser = L.take(own.lanes, positions), L.take(chooser, positions)
-    if name == "filter" and part.length < 0.9 * layout.length:
+    if part.length < 0.9 * layout.length:
         lanes = claims.selected(operation.site, chooser, lanes)
     step = operation.step("shuffle" if name in ("sample", "shuffle") else "read")
     return L.through(L.combine(lanes, L.influence(chooser)), step), part
+
+
+def distinct(context: Context) -> Followed:
+    """The set of categories is not information, but each category is known only from its first row."""
+    layout, own = context.layout, context.own
+    order = np.argsort(L.spread(own.lanes[L.ROW], (layout.length,)), kind="stable")
+    pairs = pl.DataFrame({"group": layout.labels, "value": own.values()})[order]
+    positions = np.sort(order[as_mask(pairs.to_struct().is_first_distinct())])
+    if context.operation.result is not None:
+        positions = positions[located(context.operation.result.to_frame(), own.values()[positions].to_frame())]
+    part, positions = layout.part(positions)
+    part.rows = BLANK
+    return L.influence(L.take(own.lanes, positions)), part
 
 
 def _one(context: Context) -> Lanes:
@@ -162,11 +174,13 @@ def _one(context: Context) -> Lanes:
         found = np.full(layout.count, -1)
         found[layout.labels[positions]] = positions
     else:
-        chooser, present = operation.parameters(), np.arange(layout.length)
+        chooser, present = summaries.by_ranking(operation, layout), np.arange(layout.length)
         if operation.value(None, "ignore_nulls"):
             layout, present = layout.part(np.flatnonzero(~_missing(context.own.values(), nan=False)))
         found = np.append(present, -1)[layout.ends(last=operation.name == "last")]
-    lanes = L.take(L.combine(context.own.lanes, L.influence(chooser)), found)
+    chooser = L.take(chooser, found)
+    lanes = claims.selected(operation.site, chooser, L.take(context.own.lanes, found))
+    lanes = L.combine(lanes, L.influence(chooser))
     if layout.codes is None:
         return L.through(L.latest(lanes), operation.step("read"))
     return L.through(lanes, operation.step("join", cause="unfinished_period" if operation.name == "last" else None))
@@ -183,7 +197,7 @@ def _moved(context: Context) -> tuple[Any, Lanes]:
         options = {name: operation.value(None, name, False) for name in ("descending", "nulls_last")}
         data = data.with_columns(key.values().alias(f"key {number}") for number, key in enumerate(keys))
         moved = numbers.sort_by(data.columns[2:], maintain_order=True, **options)
-        chooser = summaries.ranked(operation, [key.along(layout) for key in keys], layout)
+        chooser = summaries.ranked(operation, summaries.measures_among(keys, layout), layout)
     elif any(isinstance(operand.value, pl.Expr) for operand in operation.arguments):
         if operation.name != "get" or len(operation.arguments) != 1:
             raise Unfollowed(f"{operation.label} at computed positions")
@@ -194,4 +208,4 @@ def _moved(context: Context) -> tuple[Any, Lanes]:
         moved = operation.on(numbers)
         chooser = L.combine_all([chooser, *(L.latest(each.lanes) for each in operation.arguments if each.plan)])
     found = data.group_by("group", maintain_order=True).agg(moved)[NUMBER]
-    return as_positions((found.explode() if found.dtype == pl.List else found).drop_nulls()), chooser or BLANK
+    return as_positions((found.explode() if found.dtype == pl.List else found).drop_nulls()), chooser

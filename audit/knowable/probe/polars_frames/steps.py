@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -13,11 +15,13 @@ from .. import lanes as L
 from ..channel import settings
 from ..lanes import BLANK, MARK, Lanes
 from . import cellwise, summaries
+from .converting import is_undated, retimed, with_dates
 from .expressions import Scope, conditions_of, plain_cells
 from .layouts import Cells, Context, Layout, is_calendar
 from .operations import Operand, Operation, constant
-from .table import NUMBER, Table, as_mask, as_positions, is_blank, is_traced, located, placed
+from .table import NUMBER, Table, Unfollowed, as_mask, as_positions, is_blank, is_traced, located, placed
 
+_CALENDAR_NAME = re.compile("date|time|year|month|week|day|period|step", re.IGNORECASE)
 _SLICES = ("head", "tail", "limit", "slice", "first", "last")
 
 
@@ -25,6 +29,8 @@ def outputs(scope: Scope, positional: list[Operand], keywords: dict[str, Operand
     """The columns that the arguments of `select`, `with_columns` or `agg` make."""
     found = {}
     for operand in (each for given in positional for each in given.spread()):
+        if isinstance(operand.value, Iterator):
+            raise Unfollowed("expressions from an iterator")
         if isinstance(operand.value, pl.DataFrame):
             found.update(outputs(Scope(scope.call, operand.table), [constant(pl.all())], {}))
             continue
@@ -60,6 +66,9 @@ def with_columns(operation: Operation, table: Table) -> Table:
     if layout is scope.layout and keeps_all:
         result.ranking = table.ranking
         result.groupings = {keys: each for keys, each in table.groupings.items() if not set(keys) & set(made)}
+    if is_undated(result):
+        result = with_dates(result, (result.data[name] for name in made if not is_traced(found[name])))
+    result.in_any_order = layout is not scope.layout and length > 1
     declare(operation, result, [name for name in made if keeps_all or name not in table.columns])
     return result
 
@@ -114,9 +123,9 @@ def _made_from(name: str, gone: dict[str, Lanes]) -> Lanes:
     return L.combine_all([lanes for old, lanes in gone.items() if name.startswith(old)] or gone.values())
 
 
-def filtered(site: int, table: Table, mask: Any, chooser: Lanes) -> Table:
-    """Rows that a mask kept. Dropping a few is cleaning; keeping some returns and not others is a position."""
-    positions = np.flatnonzero(L.spread(mask, (table.length,)))
+def chosen(site: int, table: Table, positions: Any, chooser: Lanes) -> Table:
+    """Rows that were kept. Dropping a few is cleaning; keeping some returns and not others is a position."""
+    positions = as_slice(positions)
     kept, chooser = table.take(positions), L.take(chooser, positions)
     if is_traced(chooser) and kept.length < 0.9 * table.length:
         kept = kept.holding({name: claims.selected(site, chooser, lanes, name) for name, lanes in kept.columns.items()})
@@ -131,8 +140,8 @@ def filter_rows(operation: Operation, table: Table) -> Table:
         expression, operands = conditions_of(operation)
         mask = as_mask(scope.values(expression, scope.layout))
         chooser = L.combine_all(cells.along(scope.layout) for operand in operands for cells in scope.named(operand))
-    kept = filtered(operation.site, table, ~mask if operation.name == "remove" else mask, chooser)
-    return kept.through(operation.step("read"))
+    positions = np.flatnonzero(L.spread(~mask if operation.name == "remove" else mask, (table.length,)))
+    return chosen(operation.site, table, positions, chooser).through(operation.step("read"))
 
 
 def _replayed(operation: Operation, table: Table) -> Any:
@@ -142,11 +151,22 @@ def _replayed(operation: Operation, table: Table) -> Any:
 def rows(operation: Operation, table: Table) -> Table:
     """Rows that are picked by their positions."""
     numbers = operation.on(pl.int_range(table.length, eager=True).to_frame(NUMBER).lazy()).collect()
-    positions, chooser = as_positions(numbers[NUMBER]), operation.parameters()
-    if operation.name in _SLICES and is_traced(table.ranking) and 0 < len(positions) < table.length:
-        chooser = L.combine(chooser, summaries.ranked(operation, [table.ranking], Layout(table.rows, table.length)))
-    chooser = L.combine_all([chooser, *(L.latest(each.lanes) for each in operation.arguments if each.plan)])
-    return table.take(as_slice(positions)).through(operation.step("read")).influenced(chooser)
+    positions, ranking = as_positions(numbers[NUMBER]), BLANK
+    if operation.name in _SLICES and 0 < len(positions) < table.length:
+        ranking = summaries.by_ranking(operation, Scope(operation, table).layout)
+    given = [operation.parameters(), *(L.latest(each.lanes) for each in operation.arguments if each.plan)]
+    kept = chosen(operation.site, table, positions, ranking)
+    if operation.name == "reverse":
+        kept = _as_clock(kept)
+    return kept.through(operation.step("read")).influenced(L.combine_all(given))
+
+
+def _as_clock(table: Table) -> Table:
+    """Putting a whole undated table in another order, before its order has mattered, says what its order is."""
+    mark = table.mark()
+    if is_undated(table) and not columns.is_ordered(mark) and 2 * table.length > columns.source_length(mark):
+        return retimed(table, np.sort(table.rows[L.ROW]))
+    return table
 
 
 def as_slice(positions: Any) -> Any:
@@ -182,12 +202,14 @@ def sort(operation: Operation, table: Table) -> Table:
     for key in keys:
         if is_calendar(key.lanes):
             columns.note_order(L.whole_mark(key.lanes[MARK]))
-    positions = _replayed(operation, table)
-    result = table.take(as_slice(positions)).through(operation.step("order"))
-    measures = [key.along(scope.layout) for key in keys if key.values().dtype.is_float() and not is_calendar(key.lanes)]
+    positions, ranking = _replayed(operation, table), BLANK
+    measures = summaries.measures_among(keys, scope.layout)
     if takes_top or is_blank(table.rows[L.ROW]):
-        result = result.influenced(summaries.ranked(operation, [key.lanes for key in keys], scope.layout))
-    elif measures:
+        ranking = summaries.ranked(operation, measures, scope.layout)
+    result = chosen(operation.site, table, positions, ranking).through(operation.step("order"))
+    if is_undated(result) and any(_CALENDAR_NAME.search(key.values().name) for key in keys):
+        result = _as_clock(result)
+    elif measures and ranking is BLANK:
         result.ranking = L.take(placed(L.combine_all(measures), table.rows), positions)
     result.in_any_order = True
     return result

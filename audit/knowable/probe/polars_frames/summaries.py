@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from .. import arithmetic, claims, fits, lineage
 from .. import lanes as L
 from ..lanes import BLANK, MARK, ROW, Lanes
-from .layouts import Context, Layout, is_calendar
+from .layouts import Cells, Context, Layout, is_calendar
 from .operations import Operation
 from .table import is_traced, placed
 
@@ -51,7 +51,7 @@ def reduce(context: Context) -> Followed:
     ends_of_entities = operation.name == "max" and is_calendar(own) and not layout.are_periods
     if layout.codes is not None and (operation.name in ("count", "len", "n_unique") or ends_of_entities):
         own = presence(own, layout)
-    elif operation.name in ("len", "n_unique"):
+    elif operation.name == "n_unique" or operation.spec.does == "meta":
         return BLANK, None
     lanes = summarised(operation.site, operation.label, own, layout, operation.spec.yields)
     return L.combine(lanes, operation.parameters()), None
@@ -71,8 +71,16 @@ def whole(context: Context) -> Followed:
     return own[:2] + L.edit(L.remarked(lanes, lineage.settled), meaning=L.SIGNAL)[2:], layout
 
 
-def ranked(operation: Operation, keys: list[Lanes], layout: Layout) -> Lanes:
-    """What each row's place in an order knows. The calendar's order is no secret."""
-    if not keys or is_calendar(keys[0]):
-        return BLANK
-    return L.influence(_spread_statistic(operation, L.combine_all(keys), layout))
+def measures_among(keys: list[Cells], layout: Layout) -> list[Lanes]:
+    """The keys of a sort whose order is information. That of dates and names is not."""
+    return [key.along(layout) for key in keys if not is_calendar(key.lanes) and key.values().dtype.is_numeric()]
+
+
+def ranked(operation: Operation, measures: list[Lanes], layout: Layout) -> Lanes:
+    """What each row's place in an order knows."""
+    return L.influence(_spread_statistic(operation, L.combine_all(measures), layout)) if measures else BLANK
+
+
+def by_ranking(operation: Operation, layout: Layout) -> Lanes:
+    """What it knows to take the first or last rows of each group, just after a sort by value."""
+    return ranked(operation, [layout.ranking], layout) if is_traced(layout.ranking) else BLANK

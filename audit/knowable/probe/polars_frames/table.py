@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Callable
 
 import numpy as np
@@ -89,6 +89,9 @@ class Table:
         influence = L.influence(chooser)
         memo: L.Memo = {}
         return self.each(lambda lanes: L.combine(lanes, influence, memo))
+
+    def mark(self) -> int:
+        return reduce(lineage.join, (L.whole_mark(lanes[MARK]) for lanes in self.columns.values()), 0)
 
     def as_array(self) -> Lanes:
         memo: L.Memo = {}
@@ -193,8 +196,8 @@ def as_mask(values: Any) -> Any:
 class Plan:
     """The shadow of a lazy frame: the work of following it, put off until it is collected."""
 
-    def __init__(self, follow: Callable[[], Table]) -> None:
-        self._follow = follow
+    def __init__(self, follow: Callable[[], Table], takes_batches: bool = False) -> None:
+        self._follow, self.takes_batches = follow, takes_batches
 
     @cached_property
     def table(self) -> Table:
