@@ -1,9 +1,11 @@
 import json
+import re
+import sys
 
 import pytest
 from markdown_it import MarkdownIt
 
-from workspace import CLEAN, LEAKY, REPOSITORY, knowable, notebook, write_files
+from workspace import CLEAN, LEAKY, REPOSITORY, knowable, notebook, run, write_files
 
 PRICES = {"prices.csv": (REPOSITORY / "fixtures/examples/prices.csv").read_text()}
 
@@ -57,6 +59,39 @@ def test_a_static_audit_has_an_index_and_runs_nothing(tmp_path, arguments):
     assert not (tmp_path / "ran").exists()
 
 
+def test_confirm_adds_a_witness_and_leaves_the_script_s_files_as_a_plain_run_does(tmp_path):
+    saves = """\
+import sqlite3
+trend.to_csv("trend.csv", mode="a")
+with sqlite3.connect("results.db") as database:
+    trend.to_sql("trend", database, if_exists="append")
+"""
+    plain, audited = (write_files(tmp_path / name, {"backtest.py": LEAKY + saves, **PRICES}) for name in "ab")
+    run(sys.executable, "backtest.py", cwd=plain, check=True)
+    knowable("report", "--confirm", "backtest.py", cwd=audited)
+    assert re.search(
+        r"Replay with changed data</dt>\s*<dd>Changing .* from ", (audited / "knowable-report.html").read_text()
+    )
+    for name in ("trend.csv", "results.db"):
+        assert (audited / name).read_bytes() == (plain / name).read_bytes()
+
+
+@pytest.mark.parametrize("format", ["html", "markdown", "json"])
+def test_passwords_near_a_leak_and_in_the_arguments_are_blanked(tmp_path, format):
+    script = LEAKY.replace(
+        ".mean()", '.mean(); api_key = "hunter2"\nurl = "postgresql://me:hunter2@db/x?token=hunter2"'
+    )
+    write_files(tmp_path, {"backtest.py": script, **PRICES})
+    done = knowable("report", "--format", format, "-o", "-", "backtest.py", "--db-password", "hunter2", cwd=tmp_path)
+    assert "*******" in done.stdout
+    assert "hunter2" not in done.stdout
+
+
+def test_a_named_ledger_also_governs_the_reading_of_the_code(tmp_path):
+    write_files(tmp_path, {"backtest.py": LEAKY, "other.toml": 'ignore = ["centred-window"]\n'})
+    assert report(tmp_path, "--no-run", "--ledger", "other.toml", "backtest.py")[1]["findings"] == []
+
+
 def test_markdown_has_the_sections_in_order_and_no_markup_of_the_user_s(tmp_path):
     name = "<b>|a*b*.py"
     write_files(tmp_path, {name: LEAKY.replace(".mean()", ".mean()  # ``` <i>"), **PRICES})
@@ -74,6 +109,7 @@ def test_markdown_has_the_sections_in_order_and_no_markup_of_the_user_s(tmp_path
     [
         (["missing.py"], "no such file"),
         (["--no-run", "missing.py"], "no such file"),
+        (["--confirm", "--no-run", "a.py"], "needs one script"),
         (["empty"], "no scripts"),
         (["-o", "nowhere/out.html", "a.py"], "does not exist"),
         (["-o", "a.py", "a.py"], "would be overwritten"),

@@ -21,6 +21,7 @@ DEFAULT_OUTPUT = Path("knowable-report.html")
 @click.option(
     "--format", type=click.Choice(list(_SUFFIXES)), help="By default, what the output's suffix says, or html."
 )
+@click.option("--confirm", is_flag=True, help="Prove each leak by replaying the script on changed data.")
 @click.option("--no-run", is_flag=True, help="Only read the code. Every argument is then a script or a folder.")
 @script_options
 def report(
@@ -30,6 +31,7 @@ def report(
     format: str | None,
     python: str | None,
     ledger: Path | None,
+    confirm: bool,
     no_run: bool,
 ) -> None:
     """Check and trace SCRIPT, and write one file that says whether its results can be believed.
@@ -46,11 +48,13 @@ def report(
     if not output.parent.is_dir():  # better known before a long run than after it
         raise click.BadParameter(f"the folder {output.parent} does not exist.", param_hint="--output")
     if no_run or os.path.isdir(script):
+        if confirm:
+            raise click.UsageError("--confirm replays a run, so it needs one script and cannot go with --no-run.")
         if missing := [path for path in (script, *args) if not os.path.exists(path)]:
             raise click.UsageError(f"{missing[0]}: no such file or folder. Options go before the first path.")
-        content = static_report([script, *args])
+        content = static_report([script, *args], ledger=ledger)
     else:
-        content = traced_report(script, args, python=python, ledger=ledger)
+        content = traced_report(script, args, python=python, ledger=ledger, confirm=confirm)
     text = FORMATS[format](content)
     if str(output) == "-":
         write(text)

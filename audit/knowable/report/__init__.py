@@ -8,17 +8,30 @@ from pathlib import Path
 from time import perf_counter
 
 from knowable.checking import check_sources
+from knowable.config import Config, read_config
 from knowable.errors import KnowableError
 from knowable.findings import Result
 from knowable.report import merging, verdict
 from knowable.report.model import Leak, Report, Script
+from knowable.report.secrets import blanked
 from knowable.sources import Project, Source
 from knowable.tracing.target import MODULE_PREFIX
 
 
-def static_report(paths: Sequence[str]) -> Report:
+class UnderLedger(Project):
+    """A project whose every file is read under the ledger that the user named, if they named one."""
+
+    def __init__(self, ledger: Path | None) -> None:
+        super().__init__()
+        self._named = ledger and read_config(ledger)
+
+    def config_for(self, source: Source) -> Config:
+        return self._named or super().config_for(source)
+
+
+def static_report(paths: Sequence[str], *, ledger: Path | None = None) -> Report:
     """Read files and folders without running anything."""
-    project = Project()
+    project = UnderLedger(ledger)
     sources = project.discover(paths)
     if not sources:
         raise KnowableError(f"{', '.join(paths)}: no scripts or notebooks to audit")
@@ -30,10 +43,16 @@ def static_report(paths: Sequence[str]) -> Report:
 
 
 def traced_report(
-    script: str, args: Sequence[str] = (), *, python: str | None = None, ledger: Path | None = None
+    script: str,
+    args: Sequence[str] = (),
+    *,
+    python: str | None = None,
+    ledger: Path | None = None,
+    confirm: bool = False,
 ) -> Report:
     """Read a script, run it, and put the two together."""
     from knowable import tracing
+    from knowable.confirm import confirmed
     from knowable.report.protocol import protocol_of
     from knowable.report.scores import scoreboards_of
     from knowable.report.timeline import moments_of, timeline_of
@@ -41,11 +60,16 @@ def traced_report(
     from knowable.tracing.measures import Measures
     from knowable.tracing.verdict import result_from
 
-    started = perf_counter()
-    trace = tracing.record(script, args, python=python, ledger=ledger, settings={"measures": True})
-    seconds = perf_counter() - started
-    judge, measures, project = Judge(trace), Measures(trace), Project()
-    traced, static = result_from(judge), check_sources(_entry_point(script, project), project)
+    started = heard = perf_counter()
+
+    def listen(_: object) -> None:
+        nonlocal heard
+        heard = perf_counter()  # replays are not heard, so their time is not counted
+
+    options = {"python": python, "ledger": ledger, "settings": {"measures": True}, "listen": listen}
+    trace, replayed = confirmed(script, args, **options) if confirm else (tracing.record(script, args, **options), None)
+    judge, measures, project = Judge(trace), Measures(trace), UnderLedger(ledger)
+    traced, static = replayed or result_from(judge), check_sources(_entry_point(script, project), project)
     reached = 0
     for batch in judge.judged:
         for mark in batch.marks:
@@ -58,9 +82,9 @@ def traced_report(
     )
     moments, (boards, notes) = moments_of(judge), scoreboards_of(judge, measures)
     name = script.removeprefix(MODULE_PREFIX)
-    return _report(name, [*["-m"] * (name != script), name, *args], result, leaks)._replace(
+    return _report(name, [*["--confirm"] * confirm, *["-m"] * (name != script), name, *args], result, leaks)._replace(
         timeline=timeline_of(judge, moments),
-        protocol=protocol_of(judge, moments, boards, measures, seconds),
+        protocol=protocol_of(judge, moments, boards, measures, heard - started),
         scores=boards,
         score_notes=notes,
     )
@@ -78,7 +102,7 @@ def _report(subject: str, words: Sequence[str], result: Result, leaks: tuple[Lea
     result = result._replace(findings=tuple(leak.finding for leak in leaks))
     return Report(
         subject=subject,
-        command=shlex.join(["knowable", "report", *words]),
+        command=blanked(shlex.join(["knowable", "report", *words])),
         created=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         tool_version=version("knowable"),
         result=result,

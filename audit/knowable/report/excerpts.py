@@ -9,6 +9,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, is_token_subt
 from knowable.flows import Place
 from knowable.render.plain import printable
 from knowable.render.view import View
+from knowable.report.secrets import blanked
 
 LONGEST_LINE = 400
 _CLASSES = (
@@ -42,7 +43,7 @@ def excerpt(view: View, place: Place, context: int = 0) -> list[Line]:
     indent = min((len(texts[number]) - len(texts[number].lstrip()) for number in written), default=0)
     lines = []
     for number in range(written[0], written[-1] + 1) if written else ():
-        text = texts[number][:LONGEST_LINE] + "\N{HORIZONTAL ELLIPSIS}" * (len(texts[number]) > LONGEST_LINE)
+        text = blanked(texts[number][:LONGEST_LINE]) + "\N{HORIZONTAL ELLIPSIS}" * (len(texts[number]) > LONGEST_LINE)
         start, end = view.columns(place) if number == place.line else (indent, indent)
         styled = _styled(text)
         lines.append(Line(number, _runs(styled[indent:start]), _runs(styled[start:end]), _runs(styled[end:])))

@@ -12,9 +12,10 @@ from markupsafe import Markup
 
 from knowable.render import markdown, plain, render
 from knowable.render.view import View
-from knowable.report.excerpts import excerpt
-from knowable.report.model import FitEntry, Horizon, Origin, Report, Timeline
+from knowable.report.excerpts import LONGEST_LINE, excerpt
+from knowable.report.model import WITNESS, FitEntry, Horizon, Origin, Report, Timeline
 from knowable.report.picture import picture_of, sample
+from knowable.report.secrets import blanked
 
 CAVEAT = "A score is no evidence for or against a leak. A leak can leave it unchanged, or make it worse."
 
@@ -76,9 +77,10 @@ def _environment(*, autoescape: bool, prose: Callable[[str], str]) -> jinja2.Env
     }
     environment.globals |= {
         "excerpt": partial(excerpt, view),
-        "source_line": view.line,
+        "source_line": lambda place: blanked(view.line(place).strip()[:LONGEST_LINE]),
         "facts": plain.facts,
         "caveat": CAVEAT,
+        "witness": WITNESS,
         "gap_sentence": plain.gap_sentence,
         "skip_sentence": plain.skip_sentence,
     }
@@ -104,7 +106,7 @@ def _figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "\N{EN DASH}"
     rounded = float(f"{value:.{digits}g}")
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= rounded < 1e12 else f"{rounded:,.{digits}g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= rounded < 1e12 else f"{rounded:#,.{digits}g}"
 
 
 def _share(value: float | None) -> str:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from knowable.findings import Finding, Result
 from knowable.flows import Place
 
+WITNESS = "Replay: "  # how the details of a finding begin when an experiment gave them
+
 # Who found a leak. "contradicted": reading the code found it, and a fully verified run through that line did not.
 Basis = Literal["both", "trace", "static", "contradicted"]
 

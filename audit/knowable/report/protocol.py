@@ -50,6 +50,8 @@ def _schedule(judge: Judge, moments: dict[int, Moment], served: list[tuple[int, 
         columns |= judge.trace.marks[batch.marks[-1]].columns
     clock = Clock(judge.trace, columns, np.concatenate([batch.rows for batch in deciding(judge)]))
     yield Fact("Origins", f"{len(origins):,}, {period(int(origins[0]), int(origins[-1]))}")
+    if judge.schedule.zone:
+        yield Fact("Time zone", judge.schedule.zone)
     if len(origins) > 1:
         yield Fact("Step", _usual(np.diff(clock.positions(origins)), clock.unit))
     if not served:
@@ -64,9 +66,9 @@ def _schedule(judge: Judge, moments: dict[int, Moment], served: list[tuple[int, 
     if len(served) > 1:
         shared = (np.minimum(last[1:], last[:-1]) - np.maximum(first[1:], first[:-1]) + 1).clip(0)
         share = np.median(shared / (last - first + 1)[1:])
-        yield Fact("Overlap", f"{share:.1%} of a training window was in the one before")
+        yield Fact("Overlap", f"{min(share, 0.999):.1%} of a training window was in the one before")
     if (last > issued).any():
-        yield Fact("Gap", f"None: {(last > issued).sum():,} of {counted(len(served), 'window')} end after the origin")
+        yield Fact("Gap", f"None: the training rows run past the origin in {counted((last > issued).sum(), 'window')}")
     else:
         yield Fact("Gap", f"{_usual(issued - last, clock.unit)} from the last training row to the origin")
     actual = f"Every {_usual(np.diff(issued), clock.unit).removeprefix('1 ')}" if len(served) > 1 else "Trained once"
@@ -145,7 +147,9 @@ def _work(judge: Judge, seconds: float) -> Iterator[Fact]:
         made[batch.noun] += int(judge.judged[batch].sum())
     yield Fact("Decisions", ", ".join(counted(n, noun.removesuffix("s")) for noun, n in made.items()) or "None")
     fitting = sum(fit.notes.get("seconds", 0) for fit in learners)
-    yield Fact("Time spent", f"{seconds:,.1f} s under the tracer" + f", {fitting:,.2f} s of it fitting" * bool(fitting))
+    yield Fact(
+        "Time spent", f"{seconds:,.1f} s under the tracer" + f", {fitting:,.1f} s of it fitting" * (fitting > 0.05)
+    )
 
 
 def _seeds(measures: Measures) -> str:

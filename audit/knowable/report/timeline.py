@@ -157,7 +157,7 @@ def _spans(judge: Judge, origin: int, moment: Moment) -> Spans:
     training = immature = gap = None
     if fit := trainer_of(judge, moment):
         last = instant(fit.last_row)
-        training, gap = span(instant(fit.first_row), last), span(last, origin)
+        training, gap = span(instant(fit.first_row), last), span(last, origin) if last < origin else None
         # A label that a full-sample statistic has shaped is a leak of another kind, and says nothing of its delay.
         matures = max(
             (

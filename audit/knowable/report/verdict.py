@@ -36,7 +36,8 @@ def _of_leaks(result: Result) -> Iterator[str]:
     if measured:
         widest = max(measured, key=lambda evidence: evidence.affected / evidence.decisions)
         which = "The leak" if len(result.errors) == 1 else "The widest leak"
-        yield f"{which} reaches {widest.affected:,} of {widest.decisions:,} {widest.noun}."
+        least = "" if widest.record else "at least "  # a replay tries only one origin
+        yield f"{which} reaches {least}{widest.affected:,} of {widest.decisions:,} {widest.noun}."
 
 
 def _of_coverage(result: Result) -> Iterator[str]:
@@ -50,7 +51,7 @@ def _of_coverage(result: Result) -> Iterator[str]:
         yield "The run reached no forecast, position or trade that could be checked."
     elif coverage.verified == coverage.decisions:
         total = counted(coverage.decisions, "decision")
-        yield f"The script was run unmodified, and its {total} could all be followed back to the data."
+        yield f"The script was run unmodified, and the {total} that it made could be followed back to the data."
     else:
         yield (
             f"The script was run unmodified. Of {counted(coverage.decisions, 'decision')}, {coverage.verified:,} could "
