@@ -170,6 +170,7 @@ WHOLE_SCRIPTS = {
         bars = bars.with_columns(equity=(1 + pl.col("pnl").fill_null(0)).cum_prod())
         bars = bars.with_columns(drawdown=pl.col("equity") / pl.col("equity").cum_max() - 1)
         print(bars.select(sharpe=pl.col("pnl").mean() / pl.col("pnl").std(), worst=pl.min("drawdown")))
+        print(bars.top_k(3, by="ret")["ret"].sum(), bars.drop_nulls().sort("ret").head(5)["ret"].mean())
     """,
     "returns kept by a filter": """
         rising = pl.col("Close") > pl.col("Close").rolling_mean(10)

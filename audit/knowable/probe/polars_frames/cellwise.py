@@ -59,7 +59,8 @@ def row_wise(context: Context) -> Followed:
 def _members(context: Context) -> Followed:
     """Each row depends on the earliest of the listed values that it matches."""
     operation, own = context.operation, context.own
-    listed = context.read(operation.get(0, "other"))
+    other = operation.get(0, "other")
+    listed = context.read(other.tree.operands[0] if other.tree and other.tree.name == "implode" else other)
     read = L.influence(L.latest(listed.lanes))
     if listed.layout is not None and own.layout is not None and is_traced(read):
         values = listed.values()

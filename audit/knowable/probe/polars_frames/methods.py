@@ -9,7 +9,7 @@ from typing import Any, Callable, Generator
 
 import polars as pl
 
-from .. import saving, shadows, sources
+from .. import claims, saving, shadows, sources
 from ..calls import Call, Handler, replaying
 from ..lanes import BLANK
 from ..shadows import NOT_HANDLED
@@ -17,7 +17,7 @@ from . import access, cellwise, converting, grouping, joins, steps
 from .expressions import plain_cells
 from .layouts import Context
 from .operations import Operand, Operation, is_selection, record_function, rehearsal, trees
-from .table import Plan, Table, Unfollowed, has_shadow, keep, lost, plans, rows_of, store, table_of
+from .table import UNREPEATABLE, Plan, Table, Unfollowed, has_shadow, keep, lost, plans, rows_of, store, table_of
 
 Step = Callable[[Operation, Table], Table]
 Steps = Generator[None, None, Any]
@@ -51,7 +51,7 @@ _STEPS_BY_NAME: dict[str, Step] = {
     "upsample": joins.upsample,
 }
 _EXPORTS = ("to_pandas", "to_numpy", "to_torch", "to_list", "to_dict")
-_TAKE_FUNCTIONS = ("map_elements", "map_batches", "rolling_map", "map_groups")
+_TAKE_FUNCTIONS = ("map_elements", "map_batches", "rolling_map", "map_groups", "rename")
 ROW_WISE = SimpleNamespace(does="row_wise", yields=None)
 _SAME_CELLS = SimpleNamespace(does="copy")
 # The methods of `.dt`, `.str`, `.list` and the like that read more than their own row.
@@ -107,6 +107,8 @@ def _deliver(operation: Operation, result: Any, follow: Callable[[Operation], Ta
     try:
         keep(result, follow(operation))
     except Unfollowed as error:
+        if str(error) == UNREPEATABLE:  # decisions inside the query were judged in the replay's order
+            claims.gap(operation.site, f"this is {error}; sort the rows after a group_by, a join or unique")
         shadows.attach(result, lost(error.site or operation.site, str(error)))
 
 
@@ -236,9 +238,11 @@ def in_namespace(call: Call) -> Steps:
     space, owner = trees.find(call.receiver[0]).name, trees.find(call.receiver[0]).receiver
     across_rows = call.name in _ACROSS_ROWS.get(space, ("explode",))
     call.spec = _SAME_CELLS if space == "name" else None if across_rows else ROW_WISE
+    if space == "name":
+        record_function(call)
+    yield
     operation = Operation.of(call, owner)
     operation.name = f"{space}.{call.name}"
-    yield
     if isinstance(call.result, pl.Expr):
         return trees.keep(call.result, operation)
     return _series_result(operation, call.result) if operation.is_traced else None
@@ -265,6 +269,10 @@ def on_series(call: Call) -> Steps:
     operation, result = Operation.of(call, receiver), call.result
     if not operation.is_traced or call.name == "n_unique":
         return None
+    if call.name == "implode":
+        trees.keep(result, operation)  # for `is_in`, which looks inside
+    if call.name == "scatter":
+        return access.set_item(call.site, call.receiver, call.entry(0, "indices"), call.entry(1, "values"))
     if call.spec.does == "concat":
         return _deliver(operation, result, partial(_stepped, joins.concat))
     if any(isinstance(operand.value, pl.Expr) for operand in operation.arguments):

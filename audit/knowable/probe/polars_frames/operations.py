@@ -96,7 +96,7 @@ class Operand:
         if isinstance(value, (pl.DataFrame, pl.Series)):
             table = table_of(value, place)
             self.plan, self.is_traced = Plan(lambda: table), self.is_traced or has_shadow(value)
-            self.value = value.clone()
+            self.value, self.tree = value.clone(), trees.find(value)
             self.lanes = table.columns[value.name] if isinstance(value, pl.Series) else BLANK
         elif isinstance(value, pl.LazyFrame):
             self.plan = plans.find(value)

@@ -9,7 +9,7 @@ import polars as pl
 
 from .. import arithmetic, claims
 from .. import lanes as L
-from ..lanes import Lanes
+from ..lanes import BLANK, Lanes
 from ..ticks import NEVER
 from . import summaries
 from .layouts import Context, Layout, is_calendar
@@ -148,7 +148,7 @@ def select(context: Context) -> Followed:
             chooser = L.combine(chooser, summaries.by_ranking(operation, layout))
     part, positions = layout.part(positions)
     lanes, chooser = L.take(own.lanes, positions), L.take(chooser, positions)
-    if part.length < 0.9 * layout.length:
+    if (name == "filter" or layout.codes is not None) and part.length < 0.9 * layout.length:
         lanes = claims.selected(operation.site, chooser, lanes)
     step = operation.step("shuffle" if name in ("sample", "shuffle") else "read")
     return L.through(L.combine(lanes, L.influence(chooser)), step), part
@@ -179,10 +179,10 @@ def _one(context: Context) -> Lanes:
             layout, present = layout.part(np.flatnonzero(~_missing(context.own.values(), nan=False)))
         found = np.append(present, -1)[layout.ends(last=operation.name == "last")]
     chooser = L.take(chooser, found)
-    lanes = claims.selected(operation.site, chooser, L.take(context.own.lanes, found))
-    lanes = L.combine(lanes, L.influence(chooser))
+    lanes = L.take(context.own.lanes, found)
     if layout.codes is None:
-        return L.through(L.latest(lanes), operation.step("read"))
+        return L.through(L.latest(L.combine(lanes, L.influence(chooser))), operation.step("read"))
+    lanes = L.combine(claims.selected(operation.site, chooser, lanes), L.influence(chooser))
     return L.through(lanes, operation.step("join", cause="unfinished_period" if operation.name == "last" else None))
 
 

@@ -155,10 +155,17 @@ def rows(operation: Operation, table: Table) -> Table:
     if operation.name in _SLICES and 0 < len(positions) < table.length:
         ranking = summaries.by_ranking(operation, Scope(operation, table).layout)
     given = [operation.parameters(), *(L.latest(each.lanes) for each in operation.arguments if each.plan)]
-    kept = chosen(operation.site, table, positions, ranking)
+    kept = _ranked_rows(operation.site, table, positions, ranking)
     if operation.name == "reverse":
         kept = _as_clock(kept)
     return kept.through(operation.step("read")).influenced(L.combine_all(given))
+
+
+def _ranked_rows(site: int, table: Table, positions: Any, ranking: Lanes) -> Table:
+    """The best entities of one day are a position. The best days of a run only describe it."""
+    if is_traced(ranking) and table.length and np.ptp(table.rows[L.ROW]) == 0:
+        return chosen(site, table, positions, ranking)
+    return table.take(as_slice(positions)).influenced(ranking)
 
 
 def _as_clock(table: Table) -> Table:
@@ -206,7 +213,7 @@ def sort(operation: Operation, table: Table) -> Table:
     measures = summaries.measures_among(keys, scope.layout)
     if takes_top or is_blank(table.rows[L.ROW]):
         ranking = summaries.ranked(operation, measures, scope.layout)
-    result = chosen(operation.site, table, positions, ranking).through(operation.step("order"))
+    result = _ranked_rows(operation.site, table, positions, ranking).through(operation.step("order"))
     if is_undated(result) and any(_CALENDAR_NAME.search(key.values().name) for key in keys):
         result = _as_clock(result)
     elif measures and ranking is BLANK:

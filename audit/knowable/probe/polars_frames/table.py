@@ -15,7 +15,9 @@ from ..shadows import SideTable
 from ..ticks import NEVER
 
 NUMBER = "row number@"
+UNREPEATABLE = "a query whose result depends on an order of rows that polars does not promise"
 _tables = SideTable()
+_rankings = SideTable()
 
 
 class Unfollowed(Exception):
@@ -140,9 +142,6 @@ def table_of(value: Any, place: Any = None) -> Table:
     return table
 
 
-_rankings = SideTable()
-
-
 def keep(value: Any, table: Table) -> None:
     """Give a real result the shadow that was worked out for it."""
     if (len(value), len(names_in(value))) != (table.length, len(table.columns)):
@@ -159,10 +158,16 @@ def keep(value: Any, table: Table) -> None:
 def _rearranged(real: Any, replayed: Any) -> Any:
     exact = [name for name, dtype in real.schema.items() if not dtype.is_float() and not dtype.is_nested()]
     if exact and real.select(exact).n_unique() == len(real):
-        return located(real.select(exact), replayed.select(exact))
-    # Sums differ in their last digits with the order of their terms.
-    rounded = pl.selectors.float().round_sig_figs(9)
-    return located(real.with_columns(rounded), replayed.with_columns(rounded))
+        positions = located(real.select(exact), replayed.select(exact))
+    else:
+        rounded = pl.selectors.float().round_sig_figs(9)
+        positions = located(real.with_columns(rounded), replayed.with_columns(rounded))
+    # Sums differ in their last digits with the order of their terms. More than that, and a step read other rows.
+    for name in real.select(pl.selectors.float()).columns:
+        ours, theirs = real[name].to_numpy(), replayed[name].to_numpy()[positions]
+        if not np.allclose(ours, theirs, rtol=1e-4, atol=1e-7, equal_nan=True):
+            raise Unfollowed(UNREPEATABLE)
+    return positions
 
 
 def located(wanted: Any, among: Any) -> Any:
@@ -174,7 +179,7 @@ def located(wanted: Any, among: Any) -> Any:
     ours, theirs = ours[our_order], theirs[their_order]
     first, end = np.searchsorted(theirs, ours), np.searchsorted(theirs, ours, side="right")
     if (first == end).any():
-        raise Unfollowed("rows that came out differently when the query was repeated")
+        raise Unfollowed(UNREPEATABLE)
     turn = np.arange(len(ours)) - np.searchsorted(ours, ours)
     return their_order[np.minimum(first + turn, end - 1)][inverse_of(our_order)]
 
