@@ -5,9 +5,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from traced import tables
 
 from knowable.confirm import confirmed
+from traced import tables
 
 START = """
 import numpy as np

@@ -1,6 +1,7 @@
 """The invariants, for forecasts: with a clock and without, from a library and by hand."""
 
 import pytest
+
 from traced import check_clean, check_twins, trace_script
 
 MODELS = """
@@ -171,6 +172,17 @@ cuts = [0.3, 0.5, 0.7]
 cut = cuts[np.argmax([hits(test, c) for c in cuts])]  #leaky
 cut = cuts[np.argmax([hits(valid, c) for c in cuts])]  #clean
 print(hits(test, cut))
+""",
+    ),
+    "the best test score is the result": (
+        "selection-on-test",
+        LOANS
+        + """
+train, valid, test = df[:200], df[200:300], df[300:]
+models = [LogisticRegression(C=c).fit(train[["debt"]], train.default) for c in (1e-9, 1)]
+print(max(model.score(test[["debt"]], test.default) for model in models))  #leaky
+best = max(models, key=lambda model: model.score(valid[["debt"]], valid.default))  #clean
+print(best.score(test[["debt"]], test.default))  #clean
 """,
     ),
     "a target encoding": (

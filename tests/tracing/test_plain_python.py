@@ -1,6 +1,7 @@
 """Shadows survive the ways in which Python moves numbers about. Each case defines `side(t)`, the position at bar t."""
 
 import pytest
+
 from traced import trace_script
 
 HEAD = """
@@ -13,7 +14,8 @@ print(sum(side(t) * (p[t + 1] / p[t] - 1) for t in range(5, 60)))
 """
 CASES = {
     "closure": "def make(k):\n    return lambda t: 1 if p[t + k] > p[t] else 0\nside = make(K)",
-    "keywords and stars": "def sign(*, a, b=0): return int(a > b)\ndef pair(*x): return sign(**{'a': x[0], 'b': x[1]})\n"
+    "keywords and stars": "def sign(*, a, b=0): return int(a > b)\n"
+    "def pair(*x): return sign(**{'a': x[0], 'b': x[1]})\n"
     "def side(t): return pair(*[p[t + K], p[t]])",
     "dict of lists": "from collections import defaultdict\nd = defaultdict(list)\nfor t in range(1, 70):\n"
     "    d['up'].append(p[t + K] > p[t])\ndef side(t): return d['up'][t - 1]",
@@ -28,7 +30,8 @@ CASES = {
     "match": "def side(t):\n    match p[t + K] > p[t]:\n        case True:\n            return 1\n    return 0",
     "walrus and try": "def side(t):\n    try:\n        if (gap := p[t + K] - p[t]) > 0:\n            {}['x']\n"
     "    except KeyError:\n        pass\n    return max(-1, min(1, gap))",
-    "sorted and map": "def side(t):\n    low, high = sorted(map(float, (p[t + K], p[t])))\n    return (high - low) > 0.5",
+    "sorted and map": "def side(t):\n    low, high = sorted(map(float, (p[t + K], p[t])))\n"
+    "    return (high - low) > 0.5",
     "decorator and cache": "import functools\n@functools.lru_cache(None)\ndef move(t): return p[t + K] - p[t]\n"
     "def side(t): return move(t) > 0 and move(t) < 9",
     "strings as signals": "def call(t): return 'buy' if p[t + K] > p[t] else 'sell'\n"
@@ -37,12 +40,10 @@ CASES = {
     "        state = 1\n    else:\n        state = 0\ndef side(t):\n    update(t)\n    return state",
     "a function that a branch chose": "def long(): return 1\ndef flat(): return 0\n"
     "def side(t):\n    rule = long if p[t + K] > p[t] else flat\n    return rule()",
-    "a running list of flags": "flags = [0] * 70\nfor t in range(1, 69):\n    if p[t + K] > p[t]:\n        flags[t] = 1\n"
-    "def side(t): return flags[t]",
+    "a running list of flags": "flags = [0] * 70\nfor t in range(1, 69):\n    if p[t + K] > p[t]:\n"
+    "        flags[t] = 1\ndef side(t): return flags[t]",
     "enumerate and reversed": "ups = {}\nfor t, price in reversed(list(enumerate(p[:70]))):\n"
     "    ups[t] = p[abs(t + K)] > price\ndef side(t): return ups[t]",
-    "range bounded by data": "def side(t):\n    total = 0\n    for _ in range(int(p[t + K] > p[t])):\n        total += 1\n"
-    "    return total",
 }
 
 

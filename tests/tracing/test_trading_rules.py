@@ -1,6 +1,7 @@
 """Backtests with no model: positions, trades, indicators and the choice of parameters."""
 
 import pytest
+
 from traced import check_clean, check_twins, trace_script
 
 BARS = """

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knowable.flows import Breach, Place
+from knowable.flows import Place
 from knowable.probe import ticks
 from knowable.probe.ticks import NEVER, TAG
 from knowable.tracing.batches import Batch
-from knowable.tracing.judge import Judge, Violation
+from knowable.tracing.judge import Judge
 from knowable.tracing.origins import NO_LIMIT, Limits, show
 from knowable.tracing.recording import Fit, Source, Step, Trace
+from knowable.tracing.violations import Violation
 
 Changes = dict[str, dict[str, Any]]  # by source and column number, a mask of the rows to change
 
@@ -26,12 +27,14 @@ class Experiment(NamedTuple):
 
 
 def of_violations(judge: Judge, violations: list[Violation]) -> Experiment:
-    timed = [each for each in violations if each.limit and each.breach is Breach.FUTURE]
+    timed = [each for each in violations if each.limits]
     violation = max(timed or violations, key=lambda each: (each.batch.outcomes is not None, len(each.decisions)))
     culprit, batch = violation.culprit, violation.batch
     if violation.limit is not None:
-        decision = int(violation.decisions[0]) if timed else None
-        return _at(judge.trace, culprit.step, batch, decision, culprit.fit, violation.limit)
+        if violation.limits is None:
+            return _at(judge.trace, culprit.step, batch, None, culprit.fit, violation.limit)
+        decision = int(violation.decisions[len(violation.decisions) // 2])  # the first ones are often still empty
+        return _at(judge.trace, culprit.step, batch, decision, culprit.fit, violation.limits.at(decision))
     held_out = batch.identities[violation.decisions]
     changes = {}
     for source in judge.trace.sources:

@@ -265,6 +265,8 @@ class Activation:
         call = Call(site, name, function, entries, list(args), kwargs, self.condition)
         try:
             calls.prepare(call)
+        except RecursionError:
+            raise  # the script's own; Python 3.8 aborts if it is swallowed
         except Exception as error:
             call.error = error
         for watch in BEFORE_CALL:
@@ -298,6 +300,8 @@ class _Enter:
         call = thread.call
         try:
             places = calls.bind(call, names, values)
+        except RecursionError:
+            raise
         except Exception as error:
             places = [fault(call.site if call else 0, error, None)] * len(values)
         return [Activation(call), *places]

@@ -94,7 +94,11 @@ def _product(site: int, a: Lanes, b: Lanes, result: Lanes, x: Lanes, y: Lanes) -
             return _reinterpreted(site, "magnitude", result, x[MEANING], False)
         # Two changes from one base: a covariance, unless one of them reads further or has been made into a signal.
         order = [(cell[EVENT], _forecast_rank(cell[MARK])[2]) for cell in (x, y)]
-        if not is_change(x[MEANING]) or order[0] == order[1] or LINEAGES[x[MARK]].stakes or LINEAGES[y[MARK]].stakes:
+        ours, theirs = LINEAGES[x[MARK]], LINEAGES[y[MARK]]
+        is_covariance = order[0] == order[1] and (
+            ours.fits or theirs.fits or ours.columns != theirs.columns or type(a[ROW]) is not int
+        )
+        if not is_change(x[MEANING]) or is_covariance or ours.stakes or theirs.stakes:
             return result
         return claims.stake(claims.at(site, "position"), *((a, b) if order[0] > order[1] else (b, a)), result)
     # Of two changes, the outcome is the one with the later base, which is the smaller meaning.
@@ -203,6 +207,8 @@ def condition_of(site: int, entry: shadows.Entry) -> Lanes | None:
         read = shadows.flatten(place) if is_container else shadows.summary(entry)
     if read is None or (read[KNOWN] == read[L.DUE] == NEVER and "unknown" not in lineage.step_kinds(read[MARK])):
         return None
+    if LINEAGES[read[MARK]].fits and lineage.SITES[site].hint:
+        claims.chose(site, read[MARK])
     return (*read[:MEANING], SIGNAL, _signal(read[MARK], lineage.step(site, "branch")))
 
 

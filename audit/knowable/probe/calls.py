@@ -165,6 +165,8 @@ def prepare(call: Call) -> None:
     function, owner = call.function, call.receiver[0]
     if is_users(function):
         call.users_own = True
+        if not call.is_method and type(call.receiver[1]) is tuple:  # a branch chose the function
+            call.condition = shadows.merge([call.condition, call.receiver[1]])
         return
     if call.is_method:
         kind = kind_of(owner)

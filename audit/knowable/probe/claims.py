@@ -67,6 +67,7 @@ class Claim:
 
 _claims: dict[int, Claim] = {}
 _totals: set[tuple[int, int]] = set()
+_choices: set[tuple[int, int]] = set()
 
 
 def gap(site: int, reason: str) -> None:
@@ -164,6 +165,22 @@ def total(site: int, label: str, mark: int, compounds: bool, rows: Any = NEVER) 
 def running_total(mark: int, site: int) -> int:
     step = total(site, "", mark, compounds=True)
     return mark if step is None else lineage.through(mark, step)
+
+
+@lru_cache(maxsize=2**12)
+def chose(site: int, mark: int) -> None:
+    """A maximum was taken, or a branch kept something. Tell the parent if that ranked scores of the same rows."""
+    seen = set()
+    for number in lineage.LINEAGES[mark].fits:
+        fit = lineage.FITS[number]
+        same_rows = (fit["step"], fit["first_row"], fit["last_row"], fit["rows"]["count"])
+        if fit["role"] == "score" and same_rows in seen and (site, fit["step"]) not in _choices:
+            _choices.add((site, fit["step"]))
+            step = lineage.step(site, "choice")
+            lineage.export(mark)
+            lineage.export_step(step)
+            channel.send("choice", step=step, mark=mark, fit=number)
+        seen.add(same_rows)
 
 
 def flush_all() -> None:

@@ -93,7 +93,8 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
             reading["lead"] = _worst_lead(part, rows)
             reading["holds_label"] = len(labels) == 1 and _holds_label(part, labels[0])
         for label in labels:
-            if L.top(label[IDENTITY]) != NEVER and np.mean(label[IDENTITY] > identities) > 0.9:
+            same_table = any(_sources(label) & _sources(part) for part in features)
+            if same_table and L.top(label[IDENTITY]) != NEVER and np.mean(label[IDENTITY] > identities) > 0.9:
                 columns.note_order(L.whole_mark(label[MARK]))
         if labels and type(rows) is not int and rows.size:
             notes["label_rows"] = _latest_rows(rows, L.combine_all(labels))
@@ -113,6 +114,10 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
     mark = lineage.mark_of(lineage.Lineage(steps=1 << step, columns=seen, fits=frozenset([len(FITS) - 1])))
     known, due = (max((reading[lane] for reading in read), default=NEVER) for lane in ("known", "due"))
     return (NEVER, NEVER, NEVER, known, due, LEVEL, mark)
+
+
+def _sources(part: Lanes) -> frozenset[int]:
+    return columns.sources_of(LINEAGES[L.whole_mark(part[MARK])].columns)
 
 
 def _callers(site: int) -> list[int]:
@@ -137,6 +142,8 @@ def statistic(site: int, name: str, parts: list[Lanes], yields: str | None = Non
     read = L.latest(parts[0]) if len(parts) == 1 else L.combine_all(map(L.latest, parts))
     lineage_read = LINEAGES[read[MARK]]
     compounds = "prod" in name
+    if "max" in name or "min" in name or "largest" in name or "smallest" in name:
+        claims.chose(site, read[MARK])
     total = claims.total(site, name, read[MARK], compounds, parts[0][ROW]) if yields == "total" else None
     if lineage_read.stakes and claims.are_profits(lineage_read.stakes):
         role = "score"  # a spread or an extreme of the results

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
 from functools import lru_cache
 from typing import Any, Iterator, NamedTuple
@@ -88,11 +89,10 @@ def join(first: int, second: int) -> int:
         return first
     if not first:
         return second
-    a, b = LINEAGES[first], LINEAGES[second]
-    fits = a.fits | b.fits
-    if len(fits) > MOST_FITS:
-        fits = _outermost(fits)
-    return mark_of(Lineage(a[0] | b[0], a[1] | b[1], a[2] | b[2], fits, a[4] | b[4], a[5] | b[5], a[6] or b[6], a[7] or b[7]))
+    both = Lineage._make(map(operator.or_, LINEAGES[first], LINEAGES[second]))
+    if len(both.fits) > MOST_FITS:
+        both = both._replace(fits=_outermost(both.fits))
+    return mark_of(both)
 
 
 def _outermost(fits: frozenset[int]) -> frozenset[int]:

@@ -1,4 +1,4 @@
-"""The probe's side of an experiment: keep downloads, change the cells that the parent names, and report what came of it."""
+"""The probe's side of an experiment: keep downloads, change the cells that the parent names, and report the effect."""
 
 from __future__ import annotations
 

@@ -203,7 +203,7 @@ class Rewriter(ExpressionRewriter):
             return [node]
         arms = node.body + node.orelse
         saved, leave = self.branch(arms)
-        node.test = hook("test", self.site(node.test), self.pushed(node.test))
+        node.test = hook("test", self.site(node.test, "assigns" if _assigned(arms) else ""), self.pushed(node.test))
         node.body, node.orelse = self.block(node.body), self.block(node.orelse)
         return [_set(saved, _condition()), node, leave]
 

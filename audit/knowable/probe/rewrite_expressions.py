@@ -208,9 +208,9 @@ class ExpressionRewriter:
             for condition in loop.ifs:
                 asked = self.temporary()
                 holds = ast.Subscript(load(asked), self.index(ast.Constant(0)), ast.Load())
-                clauses.append(
-                    _clause(store(asked), hook("asked", self.site(condition), self.pushed(condition)), holds)
-                )
+                # The condition runs in an `if`, where a walrus is allowed, and its entry is bound afterwards.
+                clauses[-1].ifs.append(hook("first", ast.Constant(True), self.pushed(condition)))
+                clauses.append(_clause(store(asked), hook("asked", self.site(condition), ast.Constant(None)), holds))
                 conditions.append(load(asked))
         node.generators = clauses
         return conditions

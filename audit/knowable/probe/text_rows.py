@@ -64,7 +64,8 @@ def _reader(call: Call) -> Any:
     def next_place(item: Any) -> None:
         values = list(item.values()) if isinstance(item, dict) else item
         # Matching by content keeps in step when the script skips lines of the file itself.
-        cells = next((cells for row, cells in waiting if row[:1] == values[:1]), ()) if values and values != header else ()
+        matches = (cells for row, cells in waiting if row[:1] == values[:1])
+        cells = next(matches, ()) if values and values != header else ()
         entries = list(zip(values, cells))
         if isinstance(item, dict):
             entries = [entry for key, value in zip(item, entries) for entry in ((key, None), value)]

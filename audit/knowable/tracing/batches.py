@@ -11,6 +11,8 @@ import numpy as np
 from knowable.probe.ticks import NEVER
 from knowable.tracing.recording import Ints, Message, Step, Trace
 
+SCORES = ("metric", "error")  # the kinds of step that pair a forecast with its outcome
+
 
 class Cells(NamedTuple):
     """The probe's lanes, as arrays of one length."""

@@ -12,6 +12,7 @@ from knowable.tracing.origins import Limits
 from knowable.tracing.recording import Declared, Fit, Ints, Reading, Step, Trace
 
 _MOST_FITS_SEARCHED = 400
+_TWO_SIDED = (Cause.CENTRED_WINDOW, Cause.TWO_SIDED_FILTER)
 
 
 class Culprit(NamedTuple):
@@ -77,7 +78,10 @@ class Blame:
             found += self._in_cell(reading, limit, trail, False, fit, depth)
         for reading in fit.labels:
             inner = self._in_fits(reading, limit, trail | self.trace.marks[reading.mark].steps, False, depth)
-            if min(reading.event, reading.known) > limit.assumed or (reading.due > limit.declared and not inner):
+            smoothed = [step for step in self.steps(reading.mark) if step.cause in _TWO_SIDED]
+            if smoothed and reading.event > limit.assumed:
+                inner += [Culprit(step.cause, step, step.label, reading, trail, fit) for step in smoothed if step.cause]
+            elif min(reading.event, reading.known) > limit.assumed or (reading.due > limit.declared and not inner):
                 step = self.row_choice([reading]) or self.trace.steps[fit.step]
                 inner.append(
                     Culprit(

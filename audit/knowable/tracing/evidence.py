@@ -9,9 +9,10 @@ from knowable.probe import ticks
 from knowable.probe.ticks import FIRST_DATE, NEVER
 from knowable.tracing.batches import Batch
 from knowable.tracing.blame import Culprit, late_record
-from knowable.tracing.judge import Judge, Violation
+from knowable.tracing.judge import Judge
 from knowable.tracing.origins import Limits, lead_between, show
 from knowable.tracing.recording import Step, Trace
+from knowable.tracing.violations import Violation
 
 MOST_RELATED = 8
 _NOTES = {
@@ -27,6 +28,7 @@ _NOTES = {
     "transform": "applied here",
     "call": "called from here",
     "append": "added here",
+    "choice": "the best is chosen here",
     "branch": "this branch depends on it",
     "predict": "the forecast is made here",
 }
@@ -34,6 +36,7 @@ _NOTES = {
 _TELLING = (
     "fit",
     "score",
+    "choice",
     "call",
     "shuffle",
     "copies",
@@ -122,10 +125,8 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
     if culprit.fit:
         steps |= {number: trace.steps[number] for number in (culprit.fit.step, *culprit.fit.notes.get("callers", ()))}
     cause = culprit.step
-    upstream = (
-        culprit.cause in (Cause.TRAINING_ROWS, Cause.IMMATURE_LABEL, Cause.RETRAIN, Cause.RESAMPLING)
-        or not cause.cause
-        and cause.does not in ("fit", "score", "shuffle")
+    upstream = culprit.cause in (Cause.TRAINING_ROWS, Cause.IMMATURE_LABEL, Cause.RETRAIN, Cause.RESAMPLING) or (
+        not cause.cause and cause.does not in ("fit", "score", "shuffle")
     )
     lines = {
         (cause.place.path, cause.place.cell, cause.place.line),
@@ -141,7 +142,7 @@ def _path(trace: Trace, culprit: Culprit, decision: Step, closing: str) -> tuple
     for step in sorted(steps.values(), key=importance):
         line = (step.place.path, step.place.cell, step.place.line)
         follows = step.after >> cause.number & 1 or (step.does == "fit" and step.number > cause.number)
-        follows |= step.does == "call" or (step == rows_read and cause.does in ("fit", "score"))
+        follows |= step.does in ("call", "choice") or (step == rows_read and cause.does in ("fit", "score"))
         is_needed = step.does != "load" or culprit.cause in (Cause.REVISION, Cause.PUBLICATION)
         if (
             step.place.line

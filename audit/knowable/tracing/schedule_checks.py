@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from knowable.findings import Gap
 from knowable.flows import Breach, Cause
-from knowable.tracing.batches import Batch, groups_of
+from knowable.tracing.batches import SCORES, Batch, groups_of
 from knowable.tracing.blame import Culprit
 from knowable.tracing.recording import Fit, Ints, Trace
+from knowable.tracing.violations import Violation
 
 if TYPE_CHECKING:
     from knowable.tracing.judge import Judge
@@ -50,7 +51,6 @@ def _series_of(trace: Trace, starts: Ints, identities: Ints) -> Ints:
 
 
 def _check_entities(judge: "Judge") -> None:
-    from knowable.tracing.judge import SCORES, Violation
 
     entities = _entity_of_each_row(judge.trace)
     for batch, counted in judge.judged.items():
