@@ -66,7 +66,8 @@ trend.to_csv("trend.csv", mode="a")
 with sqlite3.connect("results.db") as database:
     trend.to_sql("trend", database, if_exists="append")
 """
-    plain, audited = (write_files(tmp_path / name, {"backtest.py": LEAKY + saves, **PRICES}) for name in "ab")
+    script = LEAKY.replace("center=True", "center=True, min_periods=1") + saves
+    plain, audited = (write_files(tmp_path / name, {"backtest.py": script, **PRICES}) for name in "ab")
     run(sys.executable, "backtest.py", cwd=plain, check=True)
     knowable("report", "--confirm", "backtest.py", cwd=audited)
     assert re.search(

@@ -26,6 +26,11 @@ def test_two_causes_that_reach_one_decision_stay_apart():
     assert outcome([finding(3, 9)], traced, 3, 5, 9) == [(3, "error", "static"), (5, "error", "trace")]
 
 
+def test_an_observed_leak_does_not_absorb_a_second_one_on_its_path():
+    traced = CLEAN._replace(findings=(finding(5, 9),))
+    assert outcome([finding(9), finding(5)], traced) == [(5, "error", "both"), (9, "error", "static")]
+
+
 def test_only_a_verified_run_through_the_line_contradicts_it():
     unverified = Result(coverage=Coverage(10, 5, 1, (Gap("unknown call"),)))
     assert outcome([finding(3)], CLEAN, 3) == [(3, "warning", "contradicted")]

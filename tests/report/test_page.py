@@ -41,6 +41,7 @@ def test_picking_an_origin_shows_its_ledger(opened, demo):
     assert shown.inner_text() == "2024-06-28"
     page.fill("#find", "2024-10")
     assert shown.inner_text() == "2024-10-01"
+    assert page.locator("#origin-fits tbody tr").count() == 2
     assert "beyond the origin" in page.locator("#origin-fits tr", has_text="StandardScaler").inner_text()
     page.locator("#picture .row").last.click()
     page.click("#next")

@@ -115,6 +115,19 @@ print((df["actual"] - df["forecast"]).abs().mean())
     assert rows(horizon)["Last value"]["mae"] == pytest.approx(3 * series.diff().abs().iloc[13:].mean())
 
 
+def test_a_wide_table_is_one_board_with_a_baseline_for_each_column(reported, series):
+    panel = pd.concat([series.to_frame().assign(site=name, y=series * k) for name, k in (("a", 1), ("b", 5))])
+    script = """
+wide = pd.read_csv("panel.csv", parse_dates=["day"]).pivot(index="day", columns="site", values="y")
+print((wide.shift(-1) - wide.shift(2)).iloc[20:-1].abs().mean().mean())
+"""
+    [board] = reported(script, {"panel.csv": panel.to_csv()})["scores"]
+    own, *_, last, seasonal = board["horizons"][0]["scores"]
+    assert own["mae"] == pytest.approx(3 * series.diff(3).abs().iloc[21:].mean())
+    assert last["mae"] == pytest.approx(3 * series.diff().abs().iloc[-last["scored"] // 2 :].mean())
+    assert seasonal["mae"] == pytest.approx(3 * series.diff(7).abs().iloc[-last["scored"] // 2 :].mean())
+
+
 def test_positions_are_scored_by_direction(reported, series):
     script = """
 position = np.sign(y - y.rolling(5).mean())

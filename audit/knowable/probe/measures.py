@@ -159,6 +159,7 @@ def _send_pairs(site: int, kind: str, decision: tuple[Any, Lanes], outcome: tupl
         flush=False,
         site=lineage.SITES[site],
         count=both.size,
+        width=int(np.prod(both.shape[1:])),
         values=[flat(decision[0]), flat(outcome[0])],
         decision=L.moved(decision[1], flat),
         outcome=L.moved(outcome[1], flat),

@@ -17,6 +17,8 @@ from knowable.report.secrets import blanked
 from knowable.sources import Project, Source
 from knowable.tracing.target import MODULE_PREFIX
 
+MOST_NAMED = 3
+
 
 class UnderLedger(Project):
     """A project whose every file is read under the ledger that the user named, if they named one."""
@@ -38,7 +40,7 @@ def static_report(paths: Sequence[str], *, ledger: Path | None = None) -> Report
     result = check_sources(sources, project)
     listed = dict.fromkeys([*(source.path for source in sources), *(each.place.path for each in result.findings)])
     scripts = sorted((_indexed(path, result) for path in listed), key=lambda each: (-each.errors, -each.warnings))
-    report = _report(", ".join(paths), ["--no-run", *paths], result, merging.unrun(result))
+    report = _report(_subject(paths), ["--no-run", *paths], result, merging.unrun(result))
     return report._replace(scripts=tuple(scripts))
 
 
@@ -110,6 +112,12 @@ def _report(subject: str, words: Sequence[str], result: Result, leaks: tuple[Lea
         summary=verdict.summary(result, leaks),
         leaks=leaks,
     )
+
+
+def _subject(paths: Sequence[str]) -> str:
+    if len(paths) > MOST_NAMED:
+        return f"{len(paths):,} files and folders"
+    return ", ".join(f"{Path(path).resolve().name}/" if Path(path).is_dir() else path for path in paths)
 
 
 def _indexed(path: str, result: Result) -> Script:

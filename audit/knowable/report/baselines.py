@@ -7,7 +7,7 @@ import numpy as np
 from knowable.probe.ticks import NEVER
 from knowable.report.times import Clock, instants
 from knowable.tracing.batches import Cells, groups_of
-from knowable.tracing.measures import Floats, History, Measures
+from knowable.tracing.measures import Floats, History, Measures, Pairs
 from knowable.tracing.origins import Limits
 from knowable.tracing.recording import Ints, Trace
 
@@ -19,44 +19,43 @@ class Baselines(NamedTuple):
     seasonal: Floats
 
 
-def baselines_of(
-    trace: Trace, measures: Measures, actual: Floats, outcome: Cells, limits: Limits, clock: Clock
-) -> Baselines:
-    result = Baselines(*np.full((2, len(actual)), np.nan))
+def baselines_of(trace: Trace, measures: Measures, pairs: Pairs, limits: Limits, clock: Clock) -> Baselines:
+    result = Baselines(*np.full((2, len(pairs.actual)), np.nan))
     by_column: dict[int, list[Ints]] = {}
-    for mark, rows in groups_of(outcome.mark):
+    for mark, rows in groups_of(pairs.outcome.mark):
         by_column.setdefault(trace.marks[mark].fresh, []).append(rows)
     for column, groups in by_column.items():
         rows = np.concatenate(groups)
-        history, entities = _history(measures.histories.get(column), actual[rows], outcome.at(rows))
+        history, entities = _history(measures.histories.get(column), pairs.at(rows))
         members = dict(groups_of(_entities_of(history)))
         for entity, own in groups_of(entities):
             past, chosen = members[entity], rows[own]
             found = _of_series(
-                history.values[past], history.cells.at(past), outcome.event[chosen], limits.at(chosen), clock
+                history.values[past], history.cells.at(past), pairs.outcome.event[chosen], limits.at(chosen), clock
             )
             result.last[chosen], result.seasonal[chosen] = found
     return result
 
 
-def _history(column: History | None, actual: Floats, outcome: Cells) -> tuple[History, Ints]:
+def _history(column: History | None, pairs: Pairs) -> tuple[History, Ints]:
     """The source column if the outcomes are its cells, and otherwise the outcomes themselves; and their entities."""
-    entities = np.zeros(len(actual), np.int64)
-    if column is None:
-        return History(actual, outcome, None), entities
-    rows = outcome.identity - column.cells.identity[0]
-    if rows.min() < 0 or rows.max() >= len(column.values):
-        return History(actual, outcome, None), entities
-    if column.entities is not None:
-        entities = column.entities[rows]
-    if (column.cells.event != NEVER).any():
-        # A shifted cell keeps its own event time, but stands in another row of its entity.
-        cells = zip(_entities_of(column).tolist(), column.cells.event.tolist(), strict=True)
-        values = dict(zip(cells, column.values.tolist(), strict=True))
-        same = [values.get(cell, np.nan) for cell in zip(entities.tolist(), outcome.event.tolist(), strict=True)]
-        if np.allclose(same, actual, rtol=1e-6, atol=0):
+    entities = np.zeros(len(pairs.actual), np.int64)
+    if column is not None:
+        rows = pairs.outcome.identity - column.cells.identity[0]
+        if column.entities is not None and rows.min() >= 0 and rows.max() < len(column.values):
+            entities = column.entities[rows]
+        values = dict(zip(_cells(_entities_of(column), column.cells), column.values.tolist(), strict=True))
+        same = [values.get(cell, np.nan) for cell in _cells(entities, pairs.outcome)]
+        if np.allclose(same, pairs.actual, rtol=1e-6, atol=0):
             return column, entities
-    return History(actual, outcome, entities), entities
+    cells = _cells(entities, pairs.outcome)
+    if len(set(zip(cells, pairs.actual.tolist(), strict=True))) > len(set(cells)):
+        entities = pairs.slots  # the columns hold different series, and not one series at different horizons
+    return History(pairs.actual, pairs.outcome, entities), entities
+
+
+def _cells(entities: Ints, cells: Cells) -> list[tuple[int, int]]:
+    return list(zip(entities.tolist(), cells.event.tolist(), strict=True))
 
 
 def _entities_of(history: History) -> Ints:

@@ -1,6 +1,7 @@
 """Each leak once, whether reading the code found it, or the run, or both."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 from knowable.findings import Finding, Result
 from knowable.flows import Place
@@ -26,10 +27,10 @@ def merged(static: Result, traced: Result, followed: Iterable[Place]) -> tuple[L
     """`followed` are the places that the run's decisions passed through."""
     bases: dict[Finding, Basis] = dict.fromkeys(traced.findings, "trace")
     cleared = {_line(place) for place in followed} if traced.verdict == "clean" else set()
+    twins = _twins(static.findings, traced.findings)
     for finding in static.findings:
-        twin = _twin(finding, traced.findings)
-        if twin is not None:
-            bases[twin] = "both"
+        if finding in twins:
+            bases[twins[finding]] = "both"
         elif finding.severity == "error" and _line(finding.place) in cleared:
             bases[finding._replace(severity="warning")] = "contradicted"
         else:
@@ -37,19 +38,23 @@ def merged(static: Result, traced: Result, followed: Iterable[Place]) -> tuple[L
     return _in_order(Leak(finding, basis, _REMARKS[basis]) for finding, basis in bases.items())
 
 
-def _twin(finding: Finding, observed: Sequence[Finding]) -> Finding | None:
+def _twins(read: Sequence[Finding], observed: Sequence[Finding]) -> dict[Finding, Finding]:
+    """The closest pairs first. An observed finding stands for only one that was read, so that no leak is lost."""
+    twins: dict[Finding, Finding] = {}
+    for distance in (0, 1, 2):
+        for ours, theirs in product(read, observed):
+            if ours not in twins and theirs not in twins.values() and _distance(ours, theirs) == distance:
+                twins[ours] = theirs
+    return twins
+
+
+def _distance(read: Finding, observed: Finding) -> int | None:
     """The two analyses may name one cause by different rules, or blame different lines of its path."""
-
-    def path(of: Finding) -> set[tuple[str, int, int]]:
-        return {_line(place) for place in (of.place, *of.related)}
-
-    on_its_line = [other for other in observed if _line(other.place) == _line(finding.place)]
-    on_its_path = [
-        other
-        for other in observed
-        if other.kind == finding.kind and (_line(finding.place) in path(other) or _line(other.place) in path(finding))
-    ]
-    return min(on_its_line or on_its_path, key=lambda other: other.rule != finding.rule, default=None)
+    if _line(read.place) == _line(observed.place):
+        return 0 if read.rule == observed.rule else 1
+    pairs = ((read, observed), (observed, read))
+    on_path = any(_line(one.place) in map(_line, other.related) for one, other in pairs)
+    return 2 if on_path and (read.kind, read.severity) == (observed.kind, observed.severity) else None
 
 
 def _line(place: Place) -> tuple[str, int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from knowable.probe.ticks import NEVER
 from knowable.render.plain import counted, location
 from knowable.report.model import Dataset, Fact, Protocol, Scoreboard
-from knowable.report.timeline import Moment, deciding, trainer_of
+from knowable.report.timeline import Moment, deciding, trainer_of, whole_fits
 from knowable.report.times import Clock, instants, stamp
 from knowable.tracing.judge import Judge
 from knowable.tracing.measures import Measures
@@ -128,18 +128,27 @@ def _outcomes(boards: Sequence[Scoreboard]) -> Iterator[Fact]:
 
 def _work(judge: Judge, seconds: float) -> Iterator[Fact]:
     trace = judge.trace
-    learners = [fit for fit in trace.fits.values() if fit.role in ("model", "transformer")]
-    models = [fit for fit in learners if fit.role == "model"]
+    fits = {fit.number: fit for fit in whole_fits(trace).values()}.values()
+    learners = [fit for fit in fits if fit.role in ("model", "transformer")]
+    searches = {trace.steps[fit.step].place: fit.step for fit in learners if "candidates" in fit.notes}
+    # A search states its own number of candidates, and its folds are none.
+    models = [
+        fit
+        for fit in learners
+        if fit.role == "model" and searches.get(trace.steps[fit.step].place, fit.step) == fit.step
+    ]
     # Models of one line that are trained on the very same rows can differ only in their settings.
-    rivals = Counter((fit.step, fit.first_row, fit.last_row, fit.rows.size) for fit in models)
+    rivals: Counter[tuple[int, ...]] = Counter()
+    for fit in models:
+        rivals[fit.step, fit.first_row, fit.last_row, fit.rows.size] += fit.notes.get("candidates", 1)
     candidates = {
         f"{trace.steps[step].label} at {location(trace.steps[step].place)}": count
         for (step, *_), count in sorted(rivals.items(), key=lambda item: item[1])
     }
     if candidates:
-        named = [name + f" ({count:,} on the same rows)" * (count > 1) for name, count in candidates.items()]
+        named = [name + f" ({count:,} settings)" * (count > 1) for name, count in candidates.items()]
         yield Fact("Candidates tried", f"{sum(candidates.values()):,}: {_listed(named)}")
-    tally = Counter(fit.role for fit in trace.fits.values())
+    tally = Counter(fit.role for fit in fits)
     kinds = [counted(tally[role], role) for role in ("model", "transformer", "statistic") if tally[role]]
     yield Fact("Fits", ", ".join(kinds) or "None")
     made: Counter[str] = Counter()

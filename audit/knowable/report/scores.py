@@ -43,9 +43,7 @@ class Series(NamedTuple):
 
     name: str
     batch: Batch
-    decided: Floats
-    actual: Floats
-    outcome: Cells
+    pairs: Pairs
     limits: Limits | None
 
 
@@ -62,7 +60,7 @@ def scoreboards_of(judge: Judge, measures: Measures) -> tuple[tuple[Scoreboard, 
         elif pairs is not None:
             for series in _forecasters(judge, batch, pairs):
                 # Several metrics of the same forecasts are one board.
-                distinct.setdefault(series.decided.tobytes() + series.actual.tobytes(), series)
+                distinct.setdefault(series.pairs.decided.tobytes() + series.pairs.actual.tobytes(), series)
     shown = list(distinct.values())[:MOST_BOARDS]
     if len(distinct) > len(shown):
         notes.append(f"The run scored {len(distinct):,} sets of decisions. The first {len(shown)} are shown.")
@@ -84,14 +82,14 @@ def _forecasters(judge: Judge, batch: Batch, pairs: Pairs) -> Iterator[Series]:
     keys, marks, outcomes = _keys(origins, pairs.outcome), pairs.decision.mark.tolist(), pairs.outcome.mark.tolist()
     for number in scored.tolist():
         name = names[marks[number]]
-        cell = name, columns[outcomes[number]], keys[number]
+        cell = name, columns[outcomes[number]], pairs.slots[number], keys[number]
         repeats[cell] += 1
         runs.setdefault((name, repeats[cell]), []).append(number)
     for (name, run), chosen in runs.items():
         own = limits and limits.at(decisions[chosen])
         title = f"{name}, run {run}" if run > 1 else name
         if np.isfinite(pairs.decided[chosen]).any():
-            yield Series(title, batch, pairs.decided[chosen], pairs.actual[chosen], pairs.outcome.at(chosen), own)
+            yield Series(title, batch, pairs.at(np.array(chosen)), own)
 
 
 def _decisions(batch: Batch, pairs: Pairs) -> Ints:
@@ -117,29 +115,29 @@ def _name(judge: Judge, batch: Batch, mark: int) -> str:
 def _kind(series: Series) -> Kind:
     if series.batch.noun == "positions":
         return "positions"
-    classes = np.unique(series.actual)
-    is_label = len(series.actual) > 3 * len(classes) and len(classes) <= 10 and (classes == classes.round()).all()
+    classes = np.unique(series.pairs.actual)
+    is_label = len(series.pairs.actual) > 3 * len(classes) and len(classes) <= 10 and (classes == classes.round()).all()
     return (
-        "classes" if is_label and np.isin(series.decided[np.isfinite(series.decided)], classes).all() else "forecasts"
+        "classes"
+        if is_label and np.isin(series.pairs.decided[np.isfinite(series.pairs.decided)], classes).all()
+        else "forecasts"
     )
 
 
 def _board(judge: Judge, measures: Measures, series: Series) -> Scoreboard:
     kind, place, limits = _kind(series), series.batch.step.place, series.limits
     if limits is None:
-        nothing = Baselines(*np.full((2, len(series.actual)), np.nan))
-        rows = np.arange(len(series.actual))
+        nothing = Baselines(*np.full((2, len(series.pairs.actual)), np.nan))
+        rows = np.arange(len(series.pairs.actual))
         horizon = Scorer(series, kind, nothing, None).horizon(None, "held-out rows", rows, 0)
         note = "These rows are not in time, so there are no horizons, baselines or standard errors."
         return Scoreboard(series.name, kind, place, (horizon,), (note,))
-    columns = judge.trace.marks[int(series.outcome.mark.max())].columns
-    clock = Clock(judge.trace, columns, series.outcome.event)
-    scorer = Scorer(
-        series, kind, baselines_of(judge.trace, measures, series.actual, series.outcome, limits, clock), clock
-    )
+    columns = judge.trace.marks[int(series.pairs.outcome.mark.max())].columns
+    clock = Clock(judge.trace, columns, series.pairs.outcome.event)
+    scorer = Scorer(series, kind, baselines_of(judge.trace, measures, series.pairs, limits, clock), clock)
     issued = clock.positions(limits.origin)
-    steps = clock.positions(instants(series.outcome.event)) - issued
-    timed = np.flatnonzero((limits.origin != NEVER) & (series.outcome.event != NEVER))
+    steps = clock.positions(instants(series.pairs.outcome.event)) - issued
+    timed = np.flatnonzero((limits.origin != NEVER) & (series.pairs.outcome.event != NEVER))
     horizons = []
     for ahead, rows in groups_of(steps[timed]):
         spacings = np.diff(np.unique(issued[timed[rows]])).astype(float)
@@ -179,8 +177,8 @@ class Scorer(NamedTuple):
 
     def horizon(self, steps: int | None, label: str, rows: Ints, overlap: int) -> Horizon:
         series = self.series
-        made = rows[np.isfinite(series.decided[rows])]
-        scores = [self._score(series.name, series.decided, made, overlap)]
+        made = rows[np.isfinite(series.pairs.decided[rows])]
+        scores = [self._score(series.name, series.pairs.decided, made, overlap)]
         named = [("Last value", self.baselines.last)]
         if self.clock and self.clock.season:
             named.append((f"Seasonal ({counted(self.clock.season, self.clock.unit)})", self.baselines.seasonal))
@@ -188,18 +186,18 @@ class Scorer(NamedTuple):
         named = [(name, values) for name, values in named if 2 * np.isfinite(values[made]).sum() > len(made)]
         shared = made[np.all([np.isfinite(values[made]) for _, values in named], axis=0)] if named else made
         if len(shared) < len(made):
-            scores.append(self._score(f"{series.name}, where baselines exist", series.decided, shared, overlap))
+            scores.append(self._score(f"{series.name}, where baselines exist", series.pairs.decided, shared, overlap))
         scores += [self._score(name, values, shared, overlap) for name, values in named]
         origins = np.unique(series.limits.origin[made]).tolist() if series.limits else []
         first, last = (stamp(origins[0]), stamp(origins[-1])) if origins else ("", "")
         return Horizon(steps, label, len(origins), first, last, len(rows) - len(made), tuple(scores))
 
     def _score(self, name: str, values: Floats, rows: Ints, overlap: int) -> Score:
-        decided, actual, limits = values[rows], self.series.actual[rows], self.series.limits
+        decided, actual, limits = values[rows], self.series.pairs.actual[rows], self.series.limits
         if self.kind == "classes":
             hits = (decided == actual).astype(float)
         else:
-            meaning = self.series.outcome.meaning[rows]
+            meaning = self.series.pairs.outcome.meaning[rows]
             is_change = ((meaning > LEVEL) & (meaning < SIGNAL)) | (self.kind == "positions")
             base = np.where(is_change, 0, self.baselines.last[rows])
             called, moved = np.sign(decided - base), np.sign(actual - base)

@@ -14,7 +14,7 @@ from knowable.report.times import arrival, instant, same_clock, stamp
 from knowable.tracing.batches import Batch
 from knowable.tracing.judge import Judge
 from knowable.tracing.origins import Limits
-from knowable.tracing.recording import Fit, Reading
+from knowable.tracing.recording import Fit, Reading, Trace
 
 MOST_FITS_BEHIND = 200  # a model that is updated at every origin stands on all of its earlier selves
 _SPOILS = (Breach.FUTURE, Breach.HELD_OUT)
@@ -103,8 +103,22 @@ def _gather(judge: Judge, batch: Batch, moments: dict[int, Moment], spoiled: set
             moment.marks.add(mark)
 
 
+def whole_fits(trace: Trace) -> dict[int, Fit]:
+    """By the number of each record. A scaler is recorded once for each group of columns, and is still one fit."""
+    groups: dict[object, list[Fit]] = defaultdict(list)
+    for fit in trace.fits.values():
+        groups[
+            (fit.step, fit.first_row, fit.last_row, fit.rows.size) if fit.role == "transformer" else fit.number
+        ].append(fit)
+    wholes = {}
+    for group in groups.values():
+        features = list({reading[:4]: reading for fit in group for reading in fit.features}.values())
+        wholes |= dict.fromkeys((fit.number for fit in group), group[0]._replace(features=features))
+    return wholes
+
+
 def timeline_of(judge: Judge, moments: dict[int, Moment]) -> Timeline:
-    trace, positions = judge.trace, dict[int, int]()
+    trace, wholes, positions = judge.trace, whole_fits(judge.trace), dict[int, int]()
 
     @cache
     def behind(marks: frozenset[int]) -> list[Fit]:
@@ -115,7 +129,7 @@ def timeline_of(judge: Judge, moments: dict[int, Moment]) -> Timeline:
                 inner = [each for each in trace.marks[reading.mark].fits if each not in found]
                 found.update(dict.fromkeys(inner))
                 waiting += inner
-        return [trace.fits[number] for number in sorted(found)]
+        return [wholes[first] for first in sorted({wholes[number].number for number in found})]
 
     origins, spans = [], []
     for time, moment in moments.items():
@@ -125,7 +139,7 @@ def timeline_of(judge: Judge, moments: dict[int, Moment]) -> Timeline:
         times = stamp(moment.event), stamp(arrival(moment.known, moment.due)), stamp(moment.outcome)
         origins.append(Origin(stamp(time), moment.decisions, moment.affected, *times, tuple(numbers), tuple(late)))
         spans.append(_spans(judge, time, moment))
-    return Timeline(tuple(origins), tuple(_entry(judge, trace.fits[number]) for number in positions), tuple(spans))
+    return Timeline(tuple(origins), tuple(_entry(judge, wholes[number]) for number in positions), tuple(spans))
 
 
 def _is_late(fit: Fit, limit: Limits) -> bool:

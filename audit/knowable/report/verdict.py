@@ -50,8 +50,7 @@ def _of_coverage(result: Result) -> Iterator[str]:
     elif not coverage.decisions:
         yield "The run reached no forecast, position or trade that could be checked."
     elif coverage.verified == coverage.decisions:
-        total = counted(coverage.decisions, "decision")
-        yield f"The script was run unmodified, and the {total} that it made could be followed back to the data."
+        yield "The script was run unmodified, and each decision that was seen could be followed back to the data."
     else:
         yield (
             f"The script was run unmodified. Of {counted(coverage.decisions, 'decision')}, {coverage.verified:,} could "

@@ -20,6 +20,11 @@ class Pairs(NamedTuple):
     actual: Floats
     decision: Cells
     outcome: Cells
+    slots: Ints  # the column of each pair, where whole tables were compared
+
+    def at(self, chosen: Ints) -> "Pairs":
+        cells = self.decision.at(chosen), self.outcome.at(chosen)
+        return Pairs(self.decided[chosen], self.actual[chosen], *cells, self.slots[chosen])
 
 
 class History(NamedTuple):
@@ -57,4 +62,5 @@ class Measures:
         decision, outcome = (
             gathered([(message[side], message["count"]) for message in messages]) for side in ("decision", "outcome")
         )
-        return Pairs(decided, actual, decision, outcome)
+        slots = np.concatenate([np.arange(message["count"]) % max(message["width"], 1) for message in messages])
+        return Pairs(decided, actual, decision, outcome, slots)
