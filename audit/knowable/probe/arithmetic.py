@@ -225,7 +225,13 @@ def accumulated(site: int, lanes: Lanes, yields: str | None, label: str = "a run
     meaning = SIGNAL if L.typical(lanes[MEANING]) == SIGNAL else LEVEL
     if step is None:
         step = lineage.step(site, "compute" if yields == "total" else "window", label)
-    return L.through(L.remarked(L.edit(lanes, meaning=meaning), lineage.settled), step)
+    return L.through(L.remarked(L.meaning_as(lanes, meaning), _walked if yields == "total" else lineage.settled), step)
+
+
+def _walked(mark: int) -> int:
+    """A running total of random steps is how a script makes up prices."""
+    is_walk = columns.only(mark, "generated") and not LINEAGES[mark].stakes
+    return lineage.changed(lineage.settled(mark), quoted=is_walk)
 
 
 def over_window(step: int, lanes: Lanes, yields: str | None) -> Lanes:

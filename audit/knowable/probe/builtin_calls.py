@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import arithmetic, array_calls, containers, fits, shadows, streams
+from . import arithmetic, array_calls, containers, fits, operators, shadows, streams
 from . import lanes as L
 from .calls import Call, Handler
 from .shadows import NOT_HANDLED, SCALARS, Items, kind_of
@@ -53,6 +53,9 @@ def _reduce(call: Call) -> Any:
     yield
     if call.spec.yields == "choice" and len(call.positional) > 1:
         return shadows.merge(map(shadows.summary, call.positional))
+    if call.name == "sum" and type(call.result) not in SCALARS:  # columns or expressions, added up
+        terms = streams.entries_of(call.site, call.positional[0]) + call.positional[1:]
+        return operators.operate(call.site, "add", terms, call.result)
     inputs = [*call.positional, *call.returns, (getattr(key, "__self__", None), None)]
     pieces = [lanes for lanes in map(shadows.lanes_of, inputs[:1]) if lanes] + [
         lanes for lanes in map(shadows.summary, inputs[1:]) if lanes

@@ -262,6 +262,10 @@ def _unfollowed(call: Call) -> Any:
     if hasattr(type(call.function), "cache_info"):
         return remembered(result)
     inputs = [*call.inputs, returned] if returned else call.inputs
+    if call.package == "functools" and call.name == "partial":  # a partial passes its numbers on later
+        for entry in call.arguments:
+            remember(entry)
+        return None
     traced = [entry for entry in inputs if shadows.summary(entry)]
     if not traced:
         return _support(".sources").adopt(call.site, result, call)

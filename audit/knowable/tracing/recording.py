@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,12 @@ class Source:
 
     @property
     def name(self) -> str:
-        return Path(self.path).name if self.path else self.entry.name if self.entry else self.query or f"{self.call}()"
+        if self.path and "://" in self.path:  # a URL's query and user may hold a key
+            url = urlsplit(self.path)
+            return Path(url.path).name or str(url.hostname)
+        if self.path:
+            return Path(self.path).name
+        return self.entry.name if self.entry else self.query or f"{self.call}()"
 
 
 class Step(NamedTuple):
