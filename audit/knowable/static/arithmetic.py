@@ -36,6 +36,7 @@ FOLD: dict[Operator, Callable[[Any, Any], object]] = {
     ast.Is: operator.eq,
     ast.IsNot: operator.ne,
 }
+POWERS = {Role.ERROR: Role.LOSS, Role.CHANGE: Role.NONE}
 TIMES = (Role.TIME, Role.PERIOD, Role.CALENDAR)
 
 
@@ -84,10 +85,7 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         return forecast
     result = combine(a, b)
     if a.rows is not None or b.rows is not None:
-        result = meaning(run, op, a, b, result, node)
-        for one, all_rows in ((a, b), (b, a)):
-            if _is_last_row(one) and all_rows.rows and not all_rows.in_loop and one.rows:
-                result = result.marked([Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)])
+        result = meaning(run, op, a, b, result, node).marked(last_value(run, a, b, node))
     if (a.is_state or b.is_state) and op in (ast.Mult, ast.Div, ast.FloorDiv) and result.cells.role is Role.LEVEL:
         accumulated(run, traded(run, result, node), node)  # all the cash is turned into shares, or back
     if op is ast.Div and a.cells.marks and b.cells.marks:
@@ -99,6 +97,15 @@ def binary(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) ->
         if not result.number.terms and result.rows is None and not result.cells.marks:
             return number(result.number)
     return result
+
+
+def last_value(run: Run, a: Data, b: Data, node: ast.expr) -> list[Learned]:
+    """The last row of a series, when it is set against every row."""
+    return [
+        Learned(Cause.STATISTIC, "the last value", run.place(node), one.rows)
+        for one, all_rows in ((a, b), (b, a))
+        if one.rows and _is_last_row(one) and all_rows.rows and not all_rows.in_loop
+    ]
 
 
 def _is_last_row(data: Data) -> bool:
@@ -213,7 +220,7 @@ def meaning(run: Run, op: Operator, a: Data, b: Data, result: Data, node: ast.ex
         if not result.columns or result.name:
             # A price or a return that has been standardised is no longer one.
             rescaled = varying.role in (Role.LEVEL, Role.CHANGE) and op is ast.Sub and bool(fixed.marks)
-            role = Role.LOSS if op is ast.Pow and varying.role is Role.ERROR else varying.role
+            role = POWERS.get(varying.role, varying.role) if op is ast.Pow else varying.role
             if role in TIMES and result.rows and not result.rows.single and op in (ast.Add, ast.Sub):
                 role = Role.MOVED
             result.cells = result.cells._replace(role=Role.NONE if rescaled else role, base=varying.base)

@@ -3,11 +3,20 @@
 import ast
 
 from knowable.static import decisions, names
-from knowable.static.arithmetic import Operator, deferred, fold, is_forecast, is_later, may_be_number, missed
+from knowable.static.arithmetic import (
+    Operator,
+    deferred,
+    fold,
+    is_forecast,
+    is_later,
+    last_value,
+    may_be_number,
+    missed,
+)
 from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine, linear
 from knowable.static.linear import Linear
-from knowable.static.rows import Blame, Kind, Step
+from knowable.static.rows import Blame, Kind, Rows, Step
 from knowable.static.run import Run
 from knowable.static.values import FALSE, NONE, TRUE, Const, Data, Entries, Expr, Items, Value
 
@@ -75,7 +84,7 @@ def compare(run: Run, op: Operator, left: Value, right: Value, node: ast.expr) -
     ):
         guess, outcome = (b, a) if is_later(a.cells) else (a, b)
         return missed(run, guess, outcome, node, Role.LOSS)  # a hit rate
-    result = combine(a, b)
+    result = combine(a, b).marked(last_value(run, a, b, node))
     random = Role.RANDOM in (a.cells.role, b.cells.role)
     base = a.cells.base if b.rows is None or a.cells.base == b.cells.base else None
     role = Role.RANDOM if random else Role.SIGNAL
@@ -107,6 +116,14 @@ def label(run: Run, bound: Value, *, inclusive: bool = False) -> Linear:
     return run.number(bound).moved(inclusive)
 
 
+def own_position(rows: Rows, stamp: Value | None) -> Linear | None:
+    """Where among these rows a date is, if a loop took it from their own index."""
+    if not isinstance(stamp, Data) or stamp.cells.role is not Role.TIME or stamp.cells.reads or stamp.number:
+        return None
+    at = stamp.rows
+    return at.start.minus(rows.start) if at and at.single and at.loops and at.base is rows.base else None
+
+
 def axis_of(column: Data) -> str:
     return "time" if column.cells.role is Role.TIME else column.name or ""
 
@@ -116,6 +133,10 @@ def _bounds(run: Run, op: Operator, column: Data, bound: Value) -> tuple[Step, .
     rows, axis = column.rows, axis_of(column)
     if rows is None or rows.single or not axis or not may_be_number(bound):
         return None
+    own = own_position(rows, bound) if axis == "time" else None
+    if own is not None and op in MIRROR:
+        own = own.moved(op in (ast.LtE, ast.Gt))
+        return (Step(Kind.RANGE, hi=own) if op in (ast.Lt, ast.LtE) else Step(Kind.RANGE, lo=own),)
     if op in (ast.Eq, ast.NotEq):
         at = linear(bound)
         if at is not None and at.has("step") and op is ast.Eq:

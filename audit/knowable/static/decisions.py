@@ -113,12 +113,13 @@ def _check_split(run: Run, fit: Fit, data: Data, rows: Rows, related: tuple[Plac
     if not at or at in (len(fit.rows.path), len(rows.path)):
         return
     common, train, test = rows.path[at - 1], fit.rows.path[at], rows.path[at]
+    same_grid = data.grid is fit.grid or train.cut_from is test.cut_from is not ...
     if blame := copied(common):
         verdicts.add(Flow(Cause.RESAMPLING, Breach.HELD_OUT, *blame, (*cut(test, "held-out"), *related)))
     if blame := shuffled(fit.rows, rows):
         flow = Flow(Cause.SHUFFLED_SPLIT, Breach.FUTURE, *blame, (*cut(test, "held-out"), *related))
         verdicts.add(flow, lambda: common.timed and not verdicts.only_tunes(common))
-    elif train.kind is test.kind is Kind.RANGE and train.step.key == test.step.key and data.grid is fit.grid:
+    elif train.kind is test.kind is Kind.RANGE and train.step.key == test.step.key and same_grid:
         if _is_later(train, test):
             flow = Flow(
                 Cause.TRAINING_ROWS,

@@ -271,7 +271,7 @@ def _from_present(run: Run, data: Data, rows: Rows, at: Linear, node: ast.expr) 
 
 def note_cut(run: Run, data: Data, node: ast.expr) -> None:
     if data.rows and data.rows.place is None and data.rows.parent:
-        data.rows.place = run.place(node)
+        data.rows.place, data.rows.cut_from = run.place(node), data.grid
 
 
 def _range(run: Run, key: Slice) -> Step:
@@ -290,6 +290,9 @@ def _sliced(run: Run, data: Data, rows: Rows, key: Slice, how: str, node: ast.ex
         return reversed_rows(data, rows)
     if key.step is not None:
         return data.on(rows.opaque()).mapped(Cells.unaligned)
+    if not key.lower and (own := comparing.own_position(rows, key.upper)):
+        rows.mark_timed()
+        return data.on(rows.slice(None, own.moved(1)))
     dated = _is_date(key.lower) or _is_date(key.upper)
     if dated or (how == "loc" and not any(linear(bound) for bound in (key.lower, key.upper))):
         lo = comparing.label(run, key.lower) if key.lower else None

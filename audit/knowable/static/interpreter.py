@@ -102,7 +102,8 @@ class Interpreter(Run):
             return learners.run_network(self, learners.model_of(function), args[0] if args else None, node)
         if isinstance(function, Data) and (function.maker or "").endswith("Loss"):
             return library.function(self, Library("torch.mse_loss"), args, kwargs, node)
-        return library.not_followed("", [*args, *kwargs.values()])
+        fitted = [function] if isinstance(function, Data) and function.cells.marks else []  # such as a spline
+        return library.not_followed("", [*fitted, *args, *kwargs.values()])
 
     def method(self, on: Value, name: str, args: list[Value], kwargs: dict[str, Value], node: ast.expr) -> Value:
         if isinstance(on, Data):

@@ -199,6 +199,10 @@ def _entry_for(run: Run, data: Data, name: str) -> tuple[Call | None, bool]:
 
 
 def data_method(run: Run, data: Data, name: str, args: list[Value], kwargs: dict[str, Value], node: ast.expr) -> Value:
+    if name == "fit" and not (args or kwargs or data.model) and data.flat.role is Role.INDICATOR:
+        return data  # a decomposition, which has already read its series
+    if name in ("smooth", "filter") and args and (data.maker or "").endswith("KalmanFilter"):
+        return timing.kalman(Invocation(run, name, PLAIN, None, args, kwargs, node))
     estimator = run.table.get(f"Estimator.{name}")
     if data.model or (estimator and _is_estimator(data, estimator, args or list(kwargs.values()))):
         return model_method(run, data, name, args, kwargs, node)

@@ -194,6 +194,11 @@ def grouper(call: Invocation) -> Value:
     return key
 
 
+def polynomial(call: Invocation) -> Value:
+    weights = first_argument(call)
+    return Native(lambda args, _: arithmetic.binary(call.run, ast.MatMult, weights, Items(args), call.node))
+
+
 def first_argument(call: Invocation) -> Value:
     return call.args[0] if call.args else unknown()
 
@@ -222,6 +227,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
         "builtins.setattr": put_attribute,
         "builtins.slice": span,
         "pandas.Grouper": grouper,
+        "numpy.poly1d": polynomial,
         "builtins.open os.join pathlib.Path": path,
         "datetime.timedelta pandas.Timedelta pandas.DateOffset pandas.BDay": duration,
         "builtins.iter tqdm.tqdm tqdm.tqdm_notebook pandas.Timestamp joblib.delayed": first_argument,

@@ -65,6 +65,7 @@ class Rows:
     summary = False  # one row for each group of some other table
     parts: tuple[Rows, ...] = ()
     place: Place | None = None  # where the script first took them
+    cut_from: object = ...  # the grid on which their positions were counted there
     walked: Rows | None = None  # what a loop took these rows from
     bar_by_bar = False  # backtrader's lines, where [0] is the present
     _timed = False

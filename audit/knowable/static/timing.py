@@ -13,6 +13,7 @@ from knowable.static.run import Invocation
 from knowable.static.values import Data, Items, Value, View, constant
 
 SHORTEST_PERIOD = 4  # in rows: a shorter lag does not wait for a period to end
+ICHIMOKU_SPAN = 25
 ACROSS = (1, -1, 2, "columns")
 
 
@@ -153,7 +154,10 @@ def prefix(call: Invocation) -> Value:
             trading.total(call.run, data, call.place)
         return data.mapped(lambda cells: cells.meaning(Role.LEVEL if cells.role is Role.CHANGE else cells.role))
     inputs = [flattened(each) for each in (_bars_in(call, data), *map(as_data, call.others))]
-    return combine_all(inputs).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
+    result = combine_all(inputs).mapped(lambda cells: cells.without(Stake).meaning(Role.INDICATOR))
+    if call.name == "ichimoku" and result.rows:  # its lagging span is the close, drawn on an earlier bar
+        result.columns["chikou_span"] = _shifted(call, result.cells, -ICHIMOKU_SPAN, result.rows)
+    return result
 
 
 def _bars_in(call: Invocation, data: Data) -> Data:
@@ -172,6 +176,14 @@ def reading_ahead(call: Invocation, data: Data, cause: Cause, detail: str = "") 
     # After a forward fill only the first rows can still be missing.
     rows = data.rows.at(ZERO) if cause is Cause.BACKFILL and not data.has_gaps else data.rows
     return data.marked([call.ahead(cause, inf, rows, detail)])
+
+
+def kalman(call: Invocation) -> Value:
+    """The means and covariances of a state. A filter reads the rows so far, and a smoother all of them."""
+    means = flattened(as_data(call.subject)).bare().mapped(lambda cells: cells.meaning(Role.INDICATOR))
+    if call.name == "smooth":
+        means = reading_ahead(call, means, Cause.TWO_SIDED_FILTER)
+    return Items([means, means.copy()])
 
 
 def suffix(call: Invocation) -> Value:
