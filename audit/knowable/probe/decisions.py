@@ -14,7 +14,7 @@ from .shadows import Entry
 
 def decide(step: int, parts: list[Lanes], count: int, **more: Any) -> None:
     """`count` decisions, one for each row of the parts."""
-    parts = fits.merged_parts(parts)
+    parts = fits.fewest_parts(parts)
     claims.export(*parts)
     lineage.export_step(step)
     channel.send("decisions", step=step, count=count, parts=parts, **more)

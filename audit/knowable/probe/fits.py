@@ -16,6 +16,7 @@ from .ticks import NEVER
 
 # After this many runs of one line, a statistic of a short slice is a moving window and gets no record of its own.
 MOST_WINDOW_FITS = 200
+MOST_PARTS_KEPT_APART = 4
 _runs: Counter[int] = Counter()
 
 
@@ -30,6 +31,23 @@ def merged_parts(parts: list[Lanes]) -> list[Lanes]:
         key = times_key(part)
         groups[key] = (*part[:MARK], L.join_marks(part[MARK], groups[key][MARK])) if key in groups else part
     return list(groups.values())
+
+
+def fewest_parts(parts: list[Lanes]) -> list[Lanes]:
+    """As `merged_parts`, and a long run of plain lags as one part: a walk-forward repeats them at every origin."""
+    parts = merged_parts(parts)
+    if len(parts) <= MOST_PARTS_KEPT_APART:
+        return parts
+    lags = [part for part in parts if _is_plain_lag(part)]
+    others = [part for part in parts if not any(part is lag for lag in lags)]
+    return [*others, L.combine_all(lags)] if len(lags) > MOST_PARTS_KEPT_APART else parts
+
+
+def _is_plain_lag(part: Lanes) -> bool:
+    mark, due = part[MARK], part[DUE]
+    if type(mark) is not int or type(due) is not int or due != NEVER or lineage.looks_ahead(mark):
+        return False
+    return L.typical(part[EVENT]) < L.typical(part[ROW])
 
 
 def row_set(identities: Any) -> dict[str, Any]:
@@ -48,8 +66,9 @@ def row_set(identities: Any) -> dict[str, Any]:
 
 
 def _reading(part: Lanes) -> dict[str, Any]:
-    _, _, event, known, due, _, mark = L.latest(part)
-    return {"mark": mark, "event": event, "known": known, "due": due}
+    event = L.top(part[EVENT])
+    known = event if part[KNOWN] is part[EVENT] else L.top(part[KNOWN])
+    return {"mark": L.whole_mark(part[MARK]), "event": event, "known": known, "due": L.top(part[DUE])}
 
 
 def _worst_lead(part: Lanes, rows: Any) -> list[int] | None:
@@ -81,7 +100,7 @@ def learn(site: int, role: str, name: str, features: list[Lanes], labels: list[L
 
     `role` is "statistic", "transformer", "model" or "score". Features and labels are parts: one cell for each row.
     """
-    features, labels = merged_parts(features), merged_parts(labels)
+    features, labels = fewest_parts(features), merged_parts(labels)
     memo: L.Memo = {}
     rows: Any = NEVER
     identities: Any = NEVER

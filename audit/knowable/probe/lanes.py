@@ -199,7 +199,7 @@ def moved(lanes: Lanes, move: Callable[[Any], Any], memo: Memo = None) -> Lanes:
             key = id(lane)
             if key not in memo:
                 new = move(lane)
-                memo[key] = (int(new) if np.ndim(new) == 0 else compact(new), lane)
+                memo[key] = (int(new) if not getattr(new, "ndim", 0) else compact(new), lane)
             lane = memo[key][0]
         result.append(lane)
     return tuple(result)

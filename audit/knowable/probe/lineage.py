@@ -131,6 +131,11 @@ def step_kinds(mark: int) -> frozenset[str]:
     return frozenset(STEPS[number].kind for number in bits(LINEAGES[mark].steps))
 
 
+@lru_cache(maxsize=2**16)
+def looks_ahead(mark: int) -> bool:
+    return any(STEPS[number].cause for number in bits(LINEAGES[mark].steps))
+
+
 def export(mark: int) -> None:
     """Tell the parent of a mark, and of the steps and fits that it names. Most marks never need to be sent."""
     waiting = [mark]

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from knowable.probe.lanes import marks_in
 from knowable.probe.ticks import NEVER
 from knowable.tracing.recording import Ints, Message, Step, Trace
 
@@ -34,7 +36,9 @@ def gathered(pieces: list[tuple[list[Any], int]]) -> Cells:
     lanes = []
     for group in zip(*(lanes for lanes, _ in pieces), strict=True):
         values = [int(lane[0]) if type(lane) is not int and len(lane) == 1 else lane for lane in group]
-        if all(type(lane) is int for lane in values):
+        if len(values) == 1:
+            lanes.append(np.broadcast_to(values[0], counts))
+        elif all(type(lane) is int for lane in values):
             lanes.append(np.repeat(np.array(values, dtype=np.int64), counts))
         else:
             lanes.append(np.concatenate([np.broadcast_to(lane, n) for lane, n in zip(values, counts, strict=True)]))
@@ -44,8 +48,9 @@ def gathered(pieces: list[tuple[list[Any], int]]) -> Cells:
 def groups_of(values: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct value, and where it stands."""
     order = np.argsort(values, kind="stable")
-    for positions in np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(values) else ():
-        yield int(values[positions[0]]), positions
+    starts = [0, *(np.flatnonzero(np.diff(values[order])) + 1).tolist(), len(values)] if len(values) else []
+    for start, stop in pairwise(starts):
+        yield int(values[order[start]]), order[start:stop]
 
 
 @dataclass(eq=False)
@@ -74,7 +79,7 @@ class Batch:
 
     @cached_property
     def marks(self) -> list[int]:
-        return list(map(int, np.unique(self.parts.mark)))
+        return marks_in(self.parts.mark)
 
     @property
     def noun(self) -> str:
@@ -82,6 +87,8 @@ class Batch:
         return names.get(self.step.does, "decisions" if self.step.does in ("declared", "order") else "forecasts")
 
     def latest(self, lane: Ints) -> Ints:
+        if len(lane) == len(self.call):
+            return lane
         result = np.full(len(self.call), NEVER)
         np.maximum.at(result, self.owner, lane)
         return result

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from knowable.probe.columns import in_order
+from knowable.probe.lanes import marks_in
 from knowable.probe.ticks import FIRST_DATE, NEVER
 from knowable.tracing.batches import Batch
 from knowable.tracing.recording import Source
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def is_timed(judge: "Judge", batch: Batch) -> bool:
     columns = 0
-    for mark in batch.marks + ([] if batch.outcomes is None else np.unique(batch.outcomes.mark).tolist()):
+    for mark in batch.marks + ([] if batch.outcomes is None else marks_in(batch.outcomes.mark)):
         columns |= judge.trace.marks[mark].columns
     sources = judge.trace.sources_in(columns)
     dated = [source for source in sources if source.time_column]

@@ -54,5 +54,5 @@ class Judge:
 
 def _spans_clocks(batch: Batch) -> bool:
     """Whether it mixes undated tables, whose row numbers cannot be compared as times."""
-    known = batch.parts.known[batch.parts.known != NEVER]
-    return bool(batch.rows.max() < FIRST_DATE and len(np.unique(ticks.clock_of(known))) > 1)
+    known = batch.parts.known
+    return bool(batch.rows.max() < FIRST_DATE and len(np.unique(ticks.clock_of(known[known != NEVER]))) > 1)

@@ -26,7 +26,8 @@ def check_times(judge: "Judge", batch: Batch, counted: Any) -> None:
     is_first_hand = batch.step.does == "predict" or not any(judge.blame.steps(m, "predict") for m in batch.marks)
     if judge.schedule.steps and is_first_hand and batch.noun == "forecasts":
         starts = schedule_checks.run_starts(judge.trace, batch, starts, counted, judge.schedule.steps)
-    limits = judge.limits[batch] = judge.origins.of_rows(starts)
+    is_issued = judge.schedule.steps or judge.schedule.issue
+    limits = judge.limits[batch] = judge.origins.of_rows(starts) if is_issued else own
     if batch.step.does == "predict" and judge.schedule.horizon and _is_scored(judge, batch):
         return  # its origins come from its outcomes
     if batch.outcomes is not None and batch.step.does not in SCORES:

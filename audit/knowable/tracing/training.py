@@ -21,8 +21,9 @@ def check_training(judge: "Judge", batch: Batch, counted: Any, timed: bool) -> N
     """Invariant 3, and the label among the features, for the models behind a batch."""
     leading = []
     for mark, positions in groups_of(batch.parts.mark):
-        decisions = batch.owner[positions][counted[batch.owner[positions]]]
-        for fit in judge.blame.models(mark) if len(decisions) else ():
+        models = judge.blame.models(mark)
+        decisions = batch.owner[positions][counted[batch.owner[positions]]] if models else positions[:0]
+        for fit in models if len(decisions) else ():
             for reading in fit.features:
                 trail = judge.trace.marks[reading.mark].steps | judge.trace.marks[mark].steps
                 if reading.holds_label and _is_forecast(judge, batch):

@@ -54,7 +54,9 @@ def coverage_of(judge: Judge) -> Coverage:
             verified += int((counted & ~lost).sum())
     if not decisions and not gaps:
         gaps[Gap(NOTHING_TO_CHECK)] = None
-    fits = sum(fit.role in ("model", "transformer") for fit in trace.fits.values())
+    # A transformer that keeps its columns apart is recorded once more for each group of them.
+    learned = (fit for fit in trace.fits.values() if fit.role in ("model", "transformer"))
+    fits = len({(fit.step, fit.number if fit.role == "model" else fit.rows[:2]) for fit in learned})
     return Coverage(decisions, verified, fits, tuple(gaps), _assumptions(judge))
 
 
