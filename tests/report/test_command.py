@@ -43,6 +43,14 @@ def test_static_and_traced_evidence_make_one_finding(tmp_path, target):
     assert done.stdout.endswith("['--format', 'mine']\n")
 
 
+def test_the_run_contradicts_a_leak_that_its_arguments_switch_off(tmp_path):
+    shifted = 'close.shift(-1) if "--peek" in sys.argv else close'
+    script = "import sys\n" + CLEAN.replace('trend = prices["close"]', f'close = prices["close"]; trend = ({shifted})')
+    done, document = report(write_files(tmp_path, {"backtest.py": script, **PRICES}), "backtest.py")
+    assert [(each["severity"], each["basis"]) for each in document["findings"]] == [("warning", "contradicted")]
+    assert (done.returncode, document["summary"][-1]) == (0, "The run contradicts 1 finding from reading the code.")
+
+
 def test_a_crash_before_the_leak_leaves_the_static_finding(tmp_path):
     done, document = report(write_files(tmp_path, {"backtest.py": LEAKY}), "backtest.py")
     assert (done.returncode, [each["basis"] for each in document["findings"]]) == (1, ["static"])
@@ -66,7 +74,8 @@ trend.to_csv("trend.csv", mode="a")
 with sqlite3.connect("results.db") as database:
     trend.to_sql("trend", database, if_exists="append")
 """
-    script = LEAKY.replace("center=True", "center=True, min_periods=1") + saves
+    sized = LEAKY.replace('(prices["close"] < trend).astype(int)', "trend / 100")
+    script = sized.replace("center=True", "center=True, min_periods=1") + saves
     plain, audited = (write_files(tmp_path / name, {"backtest.py": script, **PRICES}) for name in "ab")
     run(sys.executable, "backtest.py", cwd=plain, check=True)
     knowable("report", "--confirm", "backtest.py", cwd=audited)

@@ -110,7 +110,7 @@ def whole_fits(trace: Trace) -> dict[int, Fit]:
         groups[
             (fit.step, fit.first_row, fit.last_row, fit.rows.size) if fit.role == "transformer" else fit.number
         ].append(fit)
-    wholes = {}
+    wholes: dict[int, Fit] = {}
     for group in groups.values():
         features = list({reading[:4]: reading for fit in group for reading in fit.features}.values())
         wholes |= dict.fromkeys((fit.number for fit in group), group[0]._replace(features=features))
