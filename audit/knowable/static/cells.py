@@ -159,6 +159,11 @@ class Cells(NamedTuple):
         """These cells, when it is not known which row they are next to."""
         return Cells(self.marks, {}, Role.NONE if self.role is Role.CHANGE else self.role)
 
+    def at_end_of(self, window: Rows) -> Cells:
+        """These cells at the last row of a loop's window, past which nothing within the window has read."""
+        inner = {m for m in self.marks if isinstance(m, Ahead) and m.rows is window and window.loops}
+        return self._replace(marks=self.marks - inner).unaligned() if inner else self
+
     def finished(self) -> Cells:
         """These cells, once they are looked up under some other stamp than their period's own."""
         kept = (m for m in self.marks if not (isinstance(m, Ahead) and m.cause is Cause.UNFINISHED_PERIOD))

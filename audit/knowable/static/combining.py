@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from knowable.static.cells import DROPPED, NOTHING, Ahead, Cells, Marks, Role, either, merge, merge_all
+from knowable.static.cells import DROPPED, NOTHING, Cells, Marks, Role, either, merge, merge_all
 from knowable.static.linear import Linear
 from knowable.static.rows import Kind, Rows, within
 from knowable.static.values import NONE, Const, Count, Data, Entries, Items, Model, Slice, Value
@@ -102,10 +102,7 @@ def flattened(data: Data) -> Data:
 
 
 def _at_last_row(cells: Cells, window: Rows) -> Cells:
-    """A shift within a window has read nothing past the window's end."""
-    inner = {mark for mark in cells.marks if isinstance(mark, Ahead) and mark.rows is window}
-    if inner:
-        cells = cells._replace(marks=cells.marks - inner).unaligned()
+    cells = cells.at_end_of(window)
     return cells.meaning(Role.INDICATOR) if cells.role is Role.LEVEL else cells
 
 

@@ -265,6 +265,8 @@ def check_saved(run: Run, data: Data, place: Place) -> None:
             run.verdicts.add(flow_from(ahead, Breach.SAVED, related))
     for mark in cells.marks:
         if isinstance(mark, Learned) and mark.cause in (Cause.FIT, Cause.STATISTIC) and reaches(mark.rows, rows):
-            is_side = rows.is_test_side and not mark.rows.is_test_side
-            if is_side or (rows.timed and mark.cause is Cause.FIT and not mark.rows.is_training_side):
-                run.verdicts.add(flow_from(mark, Breach.SAVED, related))
+            flow = flow_from(mark, Breach.SAVED, related)
+            if rows.is_test_side and not mark.rows.is_test_side:
+                run.verdicts.add(flow)
+            elif rows.timed and mark.cause is Cause.FIT and not mark.rows.is_training_side:
+                run.verdicts.add(flow, partial(run.verdicts.is_only_self_applied, mark.place))

@@ -249,6 +249,7 @@ def pick_rows(run: Run, data: Data, key: Value, how: str, node: ast.expr) -> Dat
         at = at or run.number(key)
         if rows.root.bar_by_bar:
             return _from_present(run, data, rows, at, node)
+        data = data.mapped(lambda cells: cells.at_end_of(rows)) if at == Linear(-1) else data
         result = _peeked(run, data.on(rows.at(at)), at, node)
         result.labelled = False
     elif isinstance(key, Const):

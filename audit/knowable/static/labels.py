@@ -31,7 +31,7 @@ def label_faults(features: Data, labels: Cells, place: Place) -> Iterator[Flow]:
                 origin = peeks[0].place if peeks else derived or place
                 yield Flow(Cause.TARGET, breach_on(column.source), subject, origin, _path(features, place))
             elif names.bar_field(target.name) == "close" and names.bar_field(column.name) in ("high", "low", "volume"):
-                yield Flow(Cause.SAME_BAR, Breach.FUTURE, column.name, place, _path(features, place))
+                yield Flow(Cause.SAME_BAR, Breach.FUTURE, column.name.partition(":")[0], place, _path(features, place))
 
 
 def _path(features: Data, fitted: Place) -> tuple[Place, ...]:

@@ -9,7 +9,7 @@ from knowable.static import decisions, indexing, learning
 from knowable.static.cells import NOTHING, Ahead, Cells, Fit, Learned, Predicted, Role
 from knowable.static.combining import MOST_NESTING, as_data, flattened, marks_of
 from knowable.static.labels import label_faults
-from knowable.static.rows import Blame, Kind, Rows, Step, within
+from knowable.static.rows import Blame, Kind, Rows, Step, overlap, within
 from knowable.static.run import Invocation, Run
 from knowable.static.splitting import folds_of, sides_of
 from knowable.static.values import Const, Data, Entries, Instance, Items, Model, Value, constant
@@ -167,6 +167,8 @@ def transform(call: Invocation) -> Value:
     data = inputs_of(call)[0] or Data()
     if model.does is Does.STATELESS or model.fit is None or call.name == "inverse_transform":
         return data.bare()
+    if data.rows and not overlap(model.fit.rows, data.rows):
+        call.run.verdicts.carried_over.add(model.fit.place)
     result = data.marked(learning.learned_by(model.fit).cells.marks).bare()
     mixes = model.does is not Does.TRANSFORMER or not model.name.endswith(("Scaler", "Imputer"))
     return result.like(result.flat.meaning(Role.NONE)) if mixes else result
@@ -227,6 +229,9 @@ def score(call: Invocation) -> Value:
     for data in given:
         if predicted := next((mark for mark in data.flat.marks if isinstance(mark, Predicted)), None):
             actual = next((each.rows for each in given if each.rows), None)
+            if later := _outcomes_after(predicted, data, given):
+                decisions.check_prediction(call.run, predicted.fit, data.on(later), call.place, scored=True)
+                return Data()
             if data.rows is None and actual and decisions.is_meant_as_test(predicted.fit, actual):
                 data = data.on(actual)
             elif data.rows is None and actual:
@@ -236,6 +241,16 @@ def score(call: Invocation) -> Value:
     for flow in decisions.check_baseline(call.run, guess, outcome, call.place):
         call.run.verdicts.add(flow)
     return Data()
+
+
+def _outcomes_after(predicted: Predicted, forecast: Data, given: list[Data]) -> Rows | None:
+    """The unseen rows against which a forecast is scored, if its inputs were the last of the training rows."""
+    fit, asked = predicted
+    rows = next((each.rows for each in given if each is not forecast), None)
+    if rows and rows.root is fit.rows.root and rows.positional and decisions.trained_on(fit, asked, forecast):
+        gap = rows.start.minus(asked.stop).extent()
+        return rows if rows.base is asked.base and gap is not None and gap >= 0 else None
+    return None
 
 
 def cross_validate(call: Invocation) -> Value:

@@ -210,7 +210,8 @@ class Rows:
             if rows.kind is Kind.RANGE and rows.parent and rows.step.hi and not rows.loops:
                 others = (other for other in rows.parent.children.values() if other.kind is Kind.RANGE)
                 starts = (other.step.lo for other in others if other.step.key == rows.step.key and not other.single)
-                if any(start and start.minus(rows.step.hi).extent() in (0, -1) for start in starts):
+                gaps = (start.minus(rows.step.hi).extent() for start in starts if start)
+                if any(gap is not None and -1 <= gap <= LONGEST_TRIM for gap in gaps):
                     return not rows.positional or rows.base.size.minus(rows.stop).extent() != 1
         return False
 

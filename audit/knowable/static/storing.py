@@ -170,7 +170,10 @@ def _store_cells(
     data = flattened(as_data(value))
     at = linear(row_key.lower if isinstance(row_key, Slice) else row_key)
     if isinstance(row_key, Data) and row_key.rows and row_key.rows.single and at is None:
-        at = row_key.rows.start.minus(base.rows.start if base.rows else ZERO)
+        if row_key.cells.role is Role.SIGNAL:  # a count of events, such as trades, and not the loop's own row
+            row_key, data = Data(), data.mapped(Cells.unaligned)
+        else:
+            at = row_key.rows.start.minus(base.rows.start if base.rows else ZERO)
     if at is not None and at.has("step"):
         cells = _stored_by_loop(run, base, at, data)
     elif isinstance(row_key, Data) and row_key.rows is not None and at is None:

@@ -45,6 +45,8 @@ def _hindsight(
     held = position.rows
     if held is None or (held.single and held.stop == held.base.size):  # nothing is later than the last row
         return
+    if held.root.generated and rows and rows.root is not held.root:
+        return  # random weights
     if rows is None or rows.loops or not within(rows, held):
         rows = held
     for mark in position.flat.marks:

@@ -27,6 +27,7 @@ class Verdicts:
         self.evaluations: list[Evaluation] = []
         self.cleared: set[object] = set()  # fits and choices that were also tried on rows that they had not read
         self.labelled: set[Rows] = set()  # all the rows that have a label: what follows them is the real forecast
+        self.carried_over: set[Place] = set()  # fits of transforms that were then applied to other rows
         self._proviso: Test | None = None
         self.muted = False
         self.has_totals = False
@@ -62,6 +63,9 @@ class Verdicts:
                 return not stake.is_indicator and learner not in self.cleared
 
             self._flows.append((flow, (stands,)))
+
+    def is_only_self_applied(self, fitted: Place) -> bool:
+        return fitted not in self.carried_over
 
     def tested_beyond(self, rows: Rows, *, scored: bool = False) -> bool:
         """Whether a model that had these rows to work with was then used on others."""
