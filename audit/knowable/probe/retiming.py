@@ -14,13 +14,17 @@ from .ticks import NEVER
 
 def retimer(old: Any, new: Any) -> Callable[[Lanes], Lanes]:
     """A function that moves lanes from the row-order ticks `old` to the ticks `new`."""
-    order = np.argsort(old, kind="stable")
+    order = slice(None) if L.ascending(old) else np.argsort(old, kind="stable")
     before, after = old[order], new[order]
     clock = ticks.clock_of(before[-1])
 
     def retimed(lane: Any) -> Any:
+        if lane is old or np.array_equal(lane, old):
+            return new
         found = np.minimum(np.searchsorted(before, lane), len(before) - 1)
-        times = np.where(before[found] > lane, ticks.openings(after)[found], after[found])
+        times, is_opening = after[found], (before[found] > lane) & (lane != NEVER)
+        if is_opening.any():
+            times = np.where(is_opening, ticks.openings(after)[found], times)
         return np.where((lane != NEVER) & (ticks.clock_of(lane) == clock), times, lane)
 
     def rebased(meaning: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Callable
 
 import numpy as np
@@ -93,14 +93,16 @@ class Runs:
 
     def trailing(self, size: int | None = None) -> Callable[[Lanes], Lanes]:
         """Each row reads the `size` rows of its run that end with it, or else all that do."""
-        search = lru_cache(None)(lambda: self.windows(self.positions - (size or self.length) + 1, self.positions))
+        searches: list[Callable[[Lanes], Lanes]] = []
 
         def window(lanes: Lanes) -> Lanes:
             if not all(self._rises(lane) for lane in lanes[L.EVENT : L.MEANING]):
-                return search()(lanes)
+                if not searches:
+                    searches.append(self.windows(self.positions - (size or self.length) + 1, self.positions))
+                return searches[0](lanes)
             # Where time only rises, the latest cell of each window is its own, and the earliest base is its first's.
             meaning = lanes[L.MEANING]
-            if size and np.size(meaning) > 1:
+            if size and type(meaning) is not int and meaning.size > 1:
                 meaning = np.maximum(meaning, meaning[self._once(("starts", size), lambda: self._starts(size))])
             return (*lanes[: L.MEANING], meaning, L.whole_mark(lanes[L.MARK]))
 
@@ -112,8 +114,10 @@ class Runs:
     def _rises(self, lane: Any) -> bool:
         def check() -> bool:
             arranged = self.arranged(lane)
+            if self.codes is None:
+                return L.ascending(arranged)
             falls = np.flatnonzero(arranged[1:] < arranged[:-1]) + 1
-            return not len(falls) or (type(self.first) is not int and bool((self.first[falls] == falls).all()))
+            return bool((self.first[falls] == falls).all())
 
         return type(lane) is int or lane.size == 1 or bool(self._once(("rises", id(lane)), check, lane))
 

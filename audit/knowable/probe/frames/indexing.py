@@ -14,10 +14,11 @@ from ..calls import replaying
 from ..lanes import BLANK, ROW, Lanes
 from ..shadows import NOT_HANDLED, SCALARS, Entry, Items, lanes_of
 from . import building, cellwise, reshaping
-from .table import LABELLED, Table, blank, keep, stored, table_of
+from .table import LABELLED, Table, blank, keep, numbers_of, stored, table_of, tables
 
 EVERYTHING: Entry = (slice(None), None)
 WRITES_THROUGH = int(pd.__version__.partition(".")[0]) < 3  # a part of a table may be a view of it
+_QUICK = {pd.Series, *SCALARS}
 _INTEGERS = (int, np.integer)
 
 
@@ -108,29 +109,35 @@ def filtered(site: int, table: Table, chooser: Lanes, share_kept: float) -> Tabl
     return table.influenced(chooser)
 
 
-def _quick_item(site: int, frame: Any, table: Table, key: Any, result: Any, how: str) -> Any:
+def _quick_item(site: int, frame: Any, key: Any, result: Any, how: str) -> Any:
     """One column or one cell, by a constant: a loop over bars spends its time here."""
-    if how == "plain":
-        if type(key) is str and table.labels is not None and type(result) is pd.Series and table.labels.nlevels == 1:
-            number = table.labels.get_loc(key)
+    table = stored(frame)
+    if table is None or table.order or table.length != len(frame):
+        return NOT_HANDLED
+    if table.labels is None:
+        if type(key) is int and how in ("iloc", "iat"):
+            return L.through(L.cell(table.columns[0], key), lineage.step(site, "read"))
+    elif how == "plain" and type(key) is str and table.labels is frame.columns and type(result) is pd.Series:
+        number = numbers_of(table.labels).get(key)
+        if number is not None:
             column = table.same_rows([table.columns[number]])
+            column.length = table.length
             column.parent = WRITES_THROUGH and (weakref.ref(frame), slice(None), [number])
-            return keep(result, column)
-    elif how in ("iloc", "iat") and type(key) is int and table.labels is None and type(result) in SCALARS:
-        return L.through(L.cell(table.columns[0], key), lineage.step(site, "read"))
+            return tables.keep(result, column)
     return NOT_HANDLED
 
 
 def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -> Any:
-    frame, table = owner[0], table_of(*owner)
+    frame = owner[0]
+    if owner[1] is None is key[1] and type(result) in _QUICK:
+        place = _quick_item(site, frame, key[0], result, how)
+        if place is not NOT_HANDLED:
+            return place
+    table = table_of(*owner)
     if table is None:
         if shadows.summary(key) is None:
             return None
         table = blank(frame)
-    if key[1] is None is table.order:
-        place = _quick_item(site, frame, table, key[0], result, how)
-        if place is not NOT_HANDLED:
-            return place
     if isinstance(key[0], pd.DataFrame):
         return keep(result, cellwise.masked(site, frame, table, key, (np.nan, None), keep_where=True))
     if callable(key[0]):

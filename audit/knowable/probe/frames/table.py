@@ -16,7 +16,8 @@ from ..shadows import SideTable
 from ..ticks import NEVER
 
 LABELLED = (pd.DataFrame, pd.Series, pd.Index)
-_tables = SideTable()
+tables = SideTable()
+_numbers = SideTable()
 
 
 class Table:
@@ -113,11 +114,11 @@ def keep(value: Any, table: Table) -> None:
     table.labels, table.length = value.columns if isinstance(value, pd.DataFrame) else None, len(value)
     if len(table.columns) != (1 if table.labels is None else len(table.labels)):
         table.columns = [L.combine_all(table.columns)] * (1 if table.labels is None else len(table.labels))
-    _tables.keep(value, table)
+    tables.keep(value, table)
 
 
 def stored(value: Any) -> Table | None:
-    found: Table | None = _tables.find(value)
+    found: Table | None = tables.find(value)
     return found
 
 
@@ -140,8 +141,8 @@ def reconcile(value: Any, table: Table, filler: Lanes) -> None:
     """Bring a shadow up to date with a value whose rows or columns have changed. New cells get `filler`."""
     if table.labels is not None and table.labels is not value.columns:
         if not table.labels.equals(value.columns):
-            old = dict(zip(table.labels, table.columns))
-            table.columns = [old.get(label) or table.placed(filler) for label in value.columns]
+            old = dict(zip(table.labels.tolist(), table.columns))
+            table.columns = [old.get(label) or table.placed(filler) for label in value.columns.tolist()]
         table.labels = value.columns
     if table.length != len(value):
         positions = np.arange(len(value))
@@ -230,11 +231,18 @@ def aligned(value: Any, place: Any, wanted: Any) -> Table:
     return table if positions is None else table.take(positions)
 
 
+def numbers_of(labels: Any) -> dict[Any, int]:
+    numbers: dict[Any, int] | None = _numbers.find(labels)
+    if numbers is None:
+        _numbers.keep(labels, numbers := {label: number for number, label in enumerate(labels.tolist())})
+    return numbers
+
+
 def column_numbers(labels: Any, wanted: Any) -> list[int]:
     """The position of each wanted column, or -1."""
     if labels is wanted:
         return list(range(len(labels)))
-    numbers = {label: number for number, label in enumerate(labels)}
+    numbers = numbers_of(labels)
     if len(numbers) < len(labels) and labels.equals(wanted):
         return list(range(len(labels)))
     return [numbers.get(label, -1) for label in wanted]

@@ -99,10 +99,11 @@ class View:
 
     def sources(self, result: Any, call: Call) -> list[Lanes]:
         """The lanes of the column that each of the result's columns was computed from."""
-        table, labels = self.table, self.labels(result, call)
-        if self.frame.ndim == 1:
-            found = table.columns * len(labels)
+        table = self.table
+        if table.labels is None:
+            found = table.columns * (result.shape[1] if result.ndim > 1 else 1)
         else:
+            labels = self.labels(result, call)
             numbers = column_numbers(self.frame.columns, labels)
             found = [
                 table.columns[number] if number >= 0 else self._unlabelled(table, label, call)

@@ -72,7 +72,7 @@ def over_windows(call: Call, view: View, extra: Lanes = BLANK) -> Any:
     sources = view.sources(result, call)
     if len(result) > len(frame):  # a matrix for each row
         others = L.combine_all([others, *sources])
-    parameters, made = L.combine_all([opener.parameters_read(), call.parameters_read(*tables), extra]), []
+    parameters, made = L.combine(L.combine(opener.parameters_read(), call.parameters_read(*tables)), extra), []
     for lanes in sources:
         runs.note_order(lanes)
         if not columns.only(L.whole_mark(lanes[MARK]), "clock"):
