@@ -99,7 +99,9 @@ def write_data(folder):
     days = pd.bdate_range("2021-01-04", periods=DAYS)
     daily = pd.DataFrame({name: 20 + draw.normal(0, 1, DAYS).cumsum() for name in ("x", "y", "z", "gappy")})
     daily.loc[[2, 8, 9, 10, 21, 22, 30, 38], "gappy"] = np.nan
-    daily.assign(date=days, kind=draw.choice(["up a", "down b", "flat c"], DAYS)).to_csv(folder / "daily.csv", index=False)
+    daily.assign(date=days, kind=draw.choice(["up a", "down b", "flat c"], DAYS)).to_csv(
+        folder / "daily.csv", index=False
+    )
     panel = pd.MultiIndex.from_product([days, ["A", "B", "C"]], names=["date", "name"]).to_frame(index=False)
     panel["x"], panel["y"] = 20 + draw.normal(0, 2, (2, len(panel)))
     panel["gappy"] = panel["x"].mask(draw.random(len(panel)) < 0.2)

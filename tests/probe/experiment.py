@@ -52,7 +52,12 @@ def leaves(entry, others):
 
 def differences(value, other):
     """Which cells differ: by label where rows have unique ones, and otherwise by position."""
-    if isinstance(value, (pd.Series, pd.DataFrame)) and value.index.is_unique and type(other) is type(value) and other.index.is_unique:
+    if (
+        isinstance(value, (pd.Series, pd.DataFrame))
+        and value.index.is_unique
+        and type(other) is type(value)
+        and other.index.is_unique
+    ):
         other = other.reindex(value.index)
     a, b = np.atleast_1d(np.asarray(value), np.asarray(other))
     if a.ndim != b.ndim:
@@ -92,7 +97,9 @@ def faults(entry, others, lead, days, day_ends):
     shape = np.shape(value)
     known, rows = (np.broadcast_to(shadow[lane], shape) for lane in (lanes.KNOWN, lanes.ROW))
     for cut, other in zip(CUTS, others):
-        wrong = [] if other is None else np.argwhere(np.atleast_1d(differences(value, other) & (known <= day_ends[cut])))
+        wrong = (
+            [] if other is None else np.argwhere(np.atleast_1d(differences(value, other) & (known <= day_ends[cut])))
+        )
         if len(wrong):
             yield f"unsound: cell {wrong[0].tolist()} changed with the days after day {cut}"
             return

@@ -231,7 +231,9 @@ class Array(Kind):
             region = (slice(None), *others) if all(type(other) in (int, slice) for other in others) else ...
             old = self.lanes(array)
             mask = _leading(mask, array[region].ndim)
-            write(array, region, mask if old is None else L.combine(indexed(old, array.shape, region), L.influence(mask)))
+            write(
+                array, region, mask if old is None else L.combine(indexed(old, array.shape, region), L.influence(mask))
+            )
 
     def items(self, site: int, value: Any) -> Callable[[Any], Any] | None:
         if _shadow(value) is None:

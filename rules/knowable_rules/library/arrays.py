@@ -42,7 +42,9 @@ TABLE: Table = {
     **entries("numpy", "concatenate stack hstack vstack dstack column_stack append insert", Call(Does.CONCAT)),
     **entries("numpy", "roll", Call(Does.SHIFT, amount=Arg(1, "shift"), axis=Arg(2, "axis"))),
     **entries("numpy", "diff", Call(Does.SHIFT, amount=Arg(1, "n", 1), axis=Arg(2, "axis", -1), yields="change")),
-    **entries("numpy", "ediff1d", Call(Does.SHIFT, amount=Arg(None, None, 1), axis=Arg(None, None, 0), yields="change")),
+    **entries(
+        "numpy", "ediff1d", Call(Does.SHIFT, amount=Arg(None, None, 1), axis=Arg(None, None, 0), yields="change")
+    ),
     **entries("numpy", "gradient", Call(Does.WINDOW, direction=0, cause=Cause.CENTRED_WINDOW)),
     **entries("numpy", "convolve correlate", Call(Does.WINDOW, centred=Arg(2, "mode"), cause=Cause.CENTRED_WINDOW)),
     **entries("numpy", "cumsum cumprod nancumsum nancumprod", Call(Does.PREFIX, axis=AXIS, yields="total")),

@@ -75,7 +75,9 @@ TABLE: Table = {
     ),
     **entries(FRAME, "idxmax idxmin argmax argmin", Call(Does.REDUCE, axis=AXIS, yields="choice")),
     **entries(FRAME, "quantile", Call(Does.REDUCE, axis=Arg(1, "axis", 0))),
-    **entries(FRAME, "corr cov corrwith autocorr describe value_counts size ohlc equals searchsorted", Call(Does.REDUCE)),
+    **entries(
+        FRAME, "corr cov corrwith autocorr describe value_counts size ohlc equals searchsorted", Call(Does.REDUCE)
+    ),
     **entries("pandas", "crosstab value_counts", Call(Does.REDUCE)),
     **entries(FRAME, "dot", Call(Does.PRODUCT)),
     **entries(FRAME, "groupby", Call(Does.GROUP)),

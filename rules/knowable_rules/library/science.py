@@ -26,7 +26,9 @@ TABLE: Table = {
     **entries("scipy", "filtfilt", two_sided(Arg(2, "x"), Arg(3, "axis", -1))),
     **entries("scipy", "sosfiltfilt", two_sided(Arg(1, "x"), Arg(2, "axis", -1))),
     **entries("scipy", "cumulative_trapezoid", Call(Does.PREFIX, axis=Arg(3, "axis", -1))),
-    **entries("scipy", "convolve fftconvolve correlate", Call(Does.WINDOW, centred=Arg(2, "mode"), cause=Cause.CENTRED_WINDOW)),
+    **entries(
+        "scipy", "convolve fftconvolve correlate", Call(Does.WINDOW, centred=Arg(2, "mode"), cause=Cause.CENTRED_WINDOW)
+    ),
     **entries("scipy", "savgol_filter", two_sided(axis=Arg(5, "axis", -1), width=Arg(1, "window_length"))),
     **entries("scipy", "medfilt", two_sided(width=Arg(1, "kernel_size", 3))),
     **entries("scipy", "uniform_filter median_filter", two_sided(width=Arg(1, "size"))),
@@ -76,7 +78,9 @@ TABLE: Table = {
     **entries("scipy", "curve_fit", Call(Does.FIT, data=Arg(1, "xdata"), labels=Arg(2, "ydata"))),
     **entries("statsmodels", "add_constant", Call(Does.MIX_COLUMNS)),
     **entries("statsmodels", "hpfilter bkfilter cffilter seasonal_decompose STL MSTL lowess detrend", two_sided()),
-    **entries("statsmodels", "adfuller kpss coint coint_johansen acf pacf acorr_ljungbox durbin_watson", Call(Does.REDUCE)),
+    **entries(
+        "statsmodels", "adfuller kpss coint coint_johansen acf pacf acorr_ljungbox durbin_watson", Call(Does.REDUCE)
+    ),
     **entries("statsmodels", "plot_acf plot_pacf qqplot", Call(Does.DISPLAY)),
     **entries("pywt", "wavedec waverec dwt idwt", two_sided()),
     **entries("pywt", "threshold", Call(Does.ROW_WISE)),

@@ -30,7 +30,9 @@ def shift(call: Call, lanes: Lanes) -> Any:
     if call.spec.yields != "change":
         rolled = L.moved(lanes, lambda lane: replay(call, L.spread(lane, shape)))
         step = call.step("shift", f"roll({amount})", "forward_offset")
-        return attach(call.result, L.through(L.combine(_in_own_rows(rolled, lanes), call.parameters_read(call.data)), step))
+        return attach(
+            call.result, L.through(L.combine(_in_own_rows(rolled, lanes), call.parameters_read(call.data)), step)
+        )
     pieces = [entry for entry in (call.keywords.get("prepend"), call.data, call.keywords.get("append")) if entry]
     if len(pieces) > 1:
         edge = tuple(1 if n == axis % len(shape) else size for n, size in enumerate(shape))
@@ -49,7 +51,9 @@ def _windowed(lanes: Lanes, axis: int, first: Any, last: Any) -> Lanes:
     def along(lane: Any) -> Any:
         if lane.shape[axis] == 1:
             return lane
-        return np.apply_along_axis(lambda line: L.spread(L.windowed((line, *BLANK[1:]), first, last)[0], last.shape), axis, lane)
+        return np.apply_along_axis(
+            lambda line: L.spread(L.windowed((line, *BLANK[1:]), first, last)[0], last.shape), axis, lane
+        )
 
     return (*L.moved(lanes[: L.MARK], along), L.whole_mark(lanes[L.MARK]))
 
@@ -72,7 +76,9 @@ def window(call: Call) -> Any:
         return NOT_HANDLED
     width, places = len(kernel[0]), np.arange(len(call.result))
     is_valid = call.name == "correlate" and call.package == "numpy"
-    after = {"full": 0, "same": (width - 1) // 2, "valid": width - 1}[call.value(2, "mode", "valid" if is_valid else "full")]
+    after = {"full": 0, "same": (width - 1) // 2, "valid": width - 1}[
+        call.value(2, "mode", "valid" if is_valid else "full")
+    ]
     first, last = places + after - width + 1, places + after
     # A kernel padded with zeros is one-sided.
     weights = np.flatnonzero(np.asarray(kernel[0])[:: -1 if "correlate" in call.name else 1])

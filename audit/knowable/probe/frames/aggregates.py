@@ -88,7 +88,9 @@ class Aggregation:
         """The first or last row of each group in which the column has a value."""
         frame, view = self.view.frame, self.view
         values = frame[label] if frame.ndim > 1 and label in frame.columns else frame
-        present = np.asarray(values.notna()).reshape(len(frame), -1).any(axis=1) | (self.call.kwargs.get("skipna") is False)
+        present = np.asarray(values.notna()).reshape(len(frame), -1).any(axis=1) | (
+            self.call.kwargs.get("skipna") is False
+        )
         order = np.arange(len(frame)) if view.period is None else np.argsort(view.times(view.period), kind="stable")
         order = order[present[order]][:: -1 if name == "first" else 1]
         chosen = np.full(self.count + 1, -1)

@@ -97,7 +97,9 @@ def _assigned(call: Call, frame: Any, table: Table) -> Table:
     added = call.keywords if call.name == "assign" else {call.value(1, "column"): call.entry(2, "value")}
     made = columns_for(result, frame, table, BLANK)
     for label, entry in added.items():
-        lanes = made[result.columns.get_loc(label)] = L.through(building.as_column(entry, result.index), call.step("store"))
+        lanes = made[result.columns.get_loc(label)] = L.through(
+            building.as_column(entry, result.index), call.step("store")
+        )
         if label in settings["decisions"]:
             decisions.declared_rows(call.site, label, [table.placed(lanes)], len(result))
     return table.holding(made)

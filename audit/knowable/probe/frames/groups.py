@@ -87,7 +87,9 @@ def follow(call: Call, view: View) -> Any:
     if does == "whole":
         return aggregates.broadcast(call, view, name, with_own=True)
     if does in ("reduce", "categories") or name in ("first", "last"):
-        others = L.combine_all(building.as_column(e, view.frame.index) for e in call.arguments if isinstance(e[0], pd.Series))
+        others = L.combine_all(
+            building.as_column(e, view.frame.index) for e in call.arguments if isinstance(e[0], pd.Series)
+        )
         return aggregates.aggregate(call, view.keyed_by(others), name)
     if name in ("cumcount", "ngroup"):
         return _counted(call, view)
@@ -123,7 +125,11 @@ def _apply(call: Call) -> Any:
     is_reduction = spec is None or spec.does in ("reduce", "categories") or name in ("first", "last")
     if is_reduction and (call.name != "transform" or spec is None):
         is_aggregate = call.name in ("agg", "aggregate") or len(call.result) < len(view.frame)
-        return aggregates.aggregate(call, view, name if spec else call.name, applying.returned(call)) if is_aggregate else NOT_HANDLED
+        return (
+            aggregates.aggregate(call, view, name if spec else call.name, applying.returned(call))
+            if is_aggregate
+            else NOT_HANDLED
+        )
     if is_reduction:
         return aggregates.broadcast(call, view, name)
     if len(call.result) != len(view.frame) or not call.result.index.equals(view.frame.index):

@@ -24,7 +24,9 @@ def index_method(call: Call) -> Any:
         return None
     table = shadowed(index, place)
     if call.name in _SET_OPERATIONS:
-        indexes = [entry for entry in call.inputs if isinstance(entry[0], pd.Index) and entry[0].nlevels == result.nlevels]
+        indexes = [
+            entry for entry in call.inputs if isinstance(entry[0], pd.Index) and entry[0].nlevels == result.nlevels
+        ]
         found = [(shadowed(*entry), positions_in(entry[0], result)) for entry in indexes]
         rows = L.combine_all(each.columns[0] if at is None else L.take(each.columns[0], at) for each, at in found)
         return keep(result, Table(rows, [rows]))

@@ -110,9 +110,7 @@ def _write(frame: Any, table: Table, number: int, rows: Any, lanes: Lanes) -> No
     L.written(table.columns, number, (len(frame),), rows, _kept_rows(table, number, rows, lanes))
 
 
-def _set_row(
-    site: int, frame: Any, table: Table, row: int, numbers: list[int], value: Entry, chooser: Lanes
-) -> None:
+def _set_row(site: int, frame: Any, table: Table, row: int, numbers: list[int], value: Entry, chooser: Lanes) -> None:
     data, step = value[0], lineage.step(site, "store")
     if len(numbers) == 1 or type(data) in SCALARS:
         cells = [shadows.summary(value) or BLANK] * len(numbers)
@@ -155,7 +153,9 @@ def write_through(part: Any, table: Table | None) -> None:
         ours = part if part.ndim == 1 else part.iloc[:, position]
         theirs = frame if frame.ndim == 1 else frame.iloc[:, number]
         if len(theirs) == len(part) and rows == EVERYTHING[0]:
-            if frame.ndim > 1 and (frame[frame.columns[number]] is part or np.may_share_memory(ours.values, theirs.values)):
+            if frame.ndim > 1 and (
+                frame[frame.columns[number]] is part or np.may_share_memory(ours.values, theirs.values)
+            ):
                 parent.columns[number] = lanes
         elif np.may_share_memory(ours.values, theirs.values):
             _write(frame, parent, number, rows, lanes)

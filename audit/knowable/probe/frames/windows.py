@@ -35,7 +35,9 @@ def _bounds(view: View, opener: Call) -> tuple[Any, Any]:
 def _reader(view: View, opener: Call, in_group_order: bool) -> tuple[Callable[[Lanes], Lanes], bool]:
     """A function that takes a column's windows, and whether they reach later rows."""
     runs, size = view.runs, opener.field("amount")[0]
-    is_plain = isinstance(size, (int, np.integer)) and not opener.kwargs.get("closed") and not opener.field("centred")[0]
+    is_plain = (
+        isinstance(size, (int, np.integer)) and not opener.kwargs.get("closed") and not opener.field("centred")[0]
+    )
     if is_plain or opener.spec.does == "prefix":
         trailing = runs.trailing(size)
         return (lambda lanes: runs.in_group_order(trailing(lanes))) if in_group_order else trailing, False
