@@ -35,12 +35,12 @@ INPUTS = {
     "p": "panel.copy()",
     "q": "panel.set_index(['date', 'name'])",
 }
+SCIPY = "fft integrate interpolate linalg ndimage optimize signal sparse spatial special stats"
 IMPORTS = {
     "talib": "import talib, talib.abstract",
     "pywt": "import pywt",
     "sm": "import statsmodels.api as sm",
-    **{name: f"from scipy import {name}" for name in "fft interpolate linalg ndimage optimize signal".split()},
-    **{name: f"from scipy import {name}" for name in "integrate sparse spatial special stats".split()},
+    **{name: f"from scipy import {name}" for name in SCIPY.split()},
 }
 PREAMBLE = """
 import bisect, collections, copy, functools, heapq, itertools, math, operator, statistics

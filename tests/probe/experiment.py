@@ -3,6 +3,8 @@
 Each case runs once under the probe, and then plainly on sources whose cells after a cut have been changed.
 """
 
+# ruff: noqa: B905 (Python 3.8 has no `strict`)
+
 import json
 import sys
 import warnings
@@ -64,7 +66,7 @@ def differences(value, other):
         return np.ones(a.shape, bool)
     common = tuple(slice(min(pair)) for pair in zip(a.shape, b.shape))
     differs = np.ones(a.shape, bool)
-    if a.dtype.kind in "fc" and b.dtype.kind in "fc":
+    if a.dtype.kind in "iufc" and b.dtype.kind in "iufc":
         differs[common] = ~np.isclose(a[common], b[common], rtol=1e-9, atol=1e-9, equal_nan=True)
     else:
         differs[common] = a[common].astype(str) != b[common].astype(str)

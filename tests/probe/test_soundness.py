@@ -1,13 +1,13 @@
-"""Soundness by experiment: a cell whose shadow says that it was known by day t must not change with the days after t."""
+"""Soundness by experiment: a cell that is said to be known by day t must not change with the days after t."""
 
 import os
 import re
 
 import pytest
-from probe_cases import Case, chains, ending_in, experiment, read_cases, source_of, traced
 
 from knowable.behaviour import Does
 from knowable_rules.library import arrays, frames, python, science
+from probe_cases import Case, chains, ending_in, experiment, read_cases, source_of, traced
 
 TOPICS = ("pandas", "numpy", "science", "python")
 TABLE = python.TABLE | arrays.TABLE | frames.TABLE | science.TABLE

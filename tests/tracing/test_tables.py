@@ -1,6 +1,7 @@
 """Whole scripts in the styles that people write with pandas, numpy and scipy."""
 
 import pytest
+
 from traced import check_twins
 
 BARS = """

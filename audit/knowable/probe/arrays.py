@@ -93,10 +93,7 @@ def mirror(array: Any, tell: Callable[[Lanes], None]) -> None:
 
 def seen_through(array: Any, view: Any, lanes: Lanes) -> Lanes:
     """The shadow of a view with any strides."""
-    if array.ndim == 1:
-        places = (_offsets(array, view) // array.strides[0],)
-    else:
-        places = _places_in(array, view)  # type: ignore[assignment]
+    places = (_offsets(array, view) // array.strides[0],) if array.ndim == 1 else _places_in(array, view)
     return L.latest(lanes) if places is None else indexed(lanes, array.shape, places)
 
 
@@ -109,6 +106,10 @@ def key_entries(key: Entry) -> list[Entry]:
 
 def _cell_at(lane: Any, position: tuple[int, ...]) -> Any:
     return lane if type(lane) is int else lane.item(*[n if size > 1 else 0 for n, size in zip(position, lane.shape)])
+
+
+def _is_mask(key: Any) -> bool:
+    return getattr(getattr(key, "dtype", None), "kind", "") == "b"
 
 
 def _is_row_list(key: Any) -> bool:
@@ -148,9 +149,9 @@ def choosers(key: Entry, result_shape: tuple[int, ...]) -> Lanes:
 
 
 def mask_behind(key: Entry, shape: tuple[int, ...] | None) -> Lanes | None:
-    """The shadow of the mask that picks these rows, or that their positions came from: rows left out depend on it too."""
+    """The shadow of the whole mask that picks these rows, or that their positions came from."""
     rows = key_entries(key)[0]
-    if getattr(rows[0], "dtype", None) == bool:
+    if _is_mask(rows[0]):
         return lanes_of(rows)
     lanes, own = masks.find(rows[0]) or (None, ())
     return lanes if shape is None or own == shape[: len(own)] else None
@@ -194,9 +195,9 @@ class Array(Kind):
             if array.dtype.hasobject and type(result) not in SCALARS:
                 return shadows.attach(result, cell)
             return L.through(cell, lineage.step(site, "read")) if lineage.SITES[site].hint else cell
-        if found is not None and owner[1] is None is key[1] and type(position) is tuple and type(result) in SCALARS:
-            if all(type(each) is int for each in position) and not lineage.SITES[site].hint:
-                return tuple([_cell_at(lane, position) for lane in found.held[0]])
+        is_cell = type(position) is tuple and type(result) in SCALARS and all(type(each) is int for each in position)
+        if found is not None and owner[1] is None is key[1] and is_cell and not lineage.SITES[site].hint:
+            return tuple([_cell_at(lane, position) for lane in found.held[0]])
         if isinstance(position, str):
             return shadows.attach(result, lanes_of(owner))
         lanes, chooser = lanes_of(owner), choosers(key, shape_of(result))
@@ -206,7 +207,7 @@ class Array(Kind):
             position = position.to_numpy()
         lanes = indexed(lanes, array.shape, position)
         if chooser is not BLANK:
-            if getattr(position, "dtype", None) == bool and position.mean() < 0.9:
+            if _is_mask(position) and position.mean() < 0.9:
                 lanes = claims.selected(site, chooser, lanes)
             lanes = L.combine(lanes, L.influence(chooser))
         return attach_view(result, array, L.through(lanes, lineage.step(site, "read")))
@@ -277,6 +278,11 @@ def fitted_to(lanes: Lanes, shape: tuple[int, ...]) -> Lanes:
 def by_row(lanes: Lanes, ndim: int) -> Lanes:
     """A column's shadow, for every cell of each row."""
     return L.moved(lanes, lambda lane: lane.reshape((len(lane),) + (1,) * (ndim - 1)))
+
+
+def flattened(entry: Entry) -> Lanes:
+    shape = shape_of(entry[0])
+    return L.moved(lanes_of(entry) or BLANK, lambda lane: L.spread(lane, shape).ravel())
 
 
 def aligned(entry: Entry, shape: tuple[int, ...]) -> Lanes:

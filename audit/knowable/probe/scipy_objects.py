@@ -11,8 +11,9 @@ from . import lanes as L
 from .array_calls import along, cellwise
 from .calls import Call, spec_of
 from .lanes import Lanes
-from .shadows import Entry, Kind, attach, lanes_of
+from .shadows import Entry, Kind, SideTable, attach, lanes_of
 
+_matrices = SideTable()
 _CONVERSIONS = ("toarray", "todense", "tocsr", "tocsc", "tocoo", "tolil", "todok", "asformat")
 
 
@@ -20,13 +21,13 @@ class Sparse(arrays.Array):
     """Shadows are kept by row, so that they never grow to the size of the dense matrix."""
 
     def lanes(self, value: Any) -> Lanes | None:
-        found: Lanes | None = shadows.objects.find(value)
+        found: Lanes | None = _matrices.find(value)
         return found
 
     def attach(self, value: Any, lanes: Lanes) -> Any:
         lanes = arrays.fitted_to(lanes, value.shape)
         is_wide = any(type(lane) is not int and min(lane.shape) > 1 for lane in lanes)
-        shadows.objects.keep(value, L.latest(lanes, 1, keepdims=True) if is_wide and value.ndim > 1 else lanes)
+        _matrices.keep(value, L.latest(lanes, 1, keepdims=True) if is_wide and value.ndim > 1 else lanes)
 
     def attribute(self, site: int, owner: Any, name: str, result: Any) -> Any:
         lanes = self.lanes(owner)

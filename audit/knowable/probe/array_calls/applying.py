@@ -70,7 +70,8 @@ class Vectorised(Kind):
             call.returns = []
             yield
             read = shadows.merge(map(shadows.summary, call.returns))
-            return combined(call.site, "other", [*call.arguments, (0, read and L.influence(read))], call.result)
+            operator = "signal" if call.result.dtype.kind in "biu" else "other"
+            return combined(call.site, operator, [*call.arguments, (0, read and L.influence(read))], call.result)
 
         call.handler = None if call.is_method else handle
 
@@ -96,8 +97,8 @@ class Flat(Kind):
     """`array.flat`."""
 
     def lanes(self, value: Any) -> Lanes | None:
-        lanes = lanes_of((value.base, None))
-        return lanes and L.moved(lanes, lambda lane: L.spread(lane, value.base.shape).ravel())
+        lanes = arrays.flattened((value.base, None))
+        return None if lanes is BLANK else lanes
 
     def shape(self, value: Any) -> tuple[int, ...]:
         return (len(value),)

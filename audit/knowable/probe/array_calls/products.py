@@ -24,9 +24,7 @@ def product(call: Call) -> Any:
     if a is BLANK is b:
         return None
     if call.name == "outer":
-        a, b = (
-            L.moved(x, lambda lane, s=shape_of(e[0]): L.spread(lane, s).ravel()) for x, e in ((a, left), (b, right))
-        )  # type: ignore[misc]
+        a, b = arrays.flattened(left), arrays.flattened(right)
     elif call.name == "cdist" or (call.name == "inner" and len(shape_of(right[0])) > 1):
         a, b = L.latest(a, -1), L.latest(b, -1)
     elif call.name == "tensordot" and call.value(2, "axes", 2) != 1:

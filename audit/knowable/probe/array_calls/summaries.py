@@ -59,7 +59,8 @@ def reduce(call: Call) -> Any:
     if lanes is BLANK:
         return None if parameters is BLANK else attach(result, parameters)
     if len(inputs) == 2 and call.name == "average":
-        lanes = arithmetic.on_cells(call.site, "multiply", *(lanes_of(entry) or BLANK for entry in inputs))
+        values, weights = (lanes_of(entry) or BLANK for entry in inputs)
+        lanes = arithmetic.on_cells(call.site, "multiply", values, weights)
     keepdims = call.kwargs.get("keepdims") or (len(shape_of(result)) == ndim and "tile" not in name)
     made = reduced(call.site, name, lanes, ndim, axis_of(call), yields, keepdims)
     return attach(result, L.combine(made, parameters))

@@ -26,7 +26,7 @@ from . import (
     summaries,
     views,
 )
-from .table import LABELLED, Table, keep, table_of
+from .table import LABELLED, keep, table_of
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
     "copy": building.copy,
@@ -88,7 +88,7 @@ class Labelled(Kind):
 
     def lanes(self, value: Any) -> L.Lanes | None:
         table = table_of(value)
-        return table and table.as_array()
+        return table.as_array() if table else None
 
     def shape(self, value: Any) -> tuple[int, ...]:
         shape: tuple[int, ...] = value.shape
@@ -97,9 +97,8 @@ class Labelled(Kind):
     def summary(self, value: Any) -> L.Lanes | None:
         table = table_of(value)
         memo: L.Memo = {}
-        return table and shadows.merge(
-            (*L.moved(c[: L.MARK], L.top, memo), L.whole_mark(c[L.MARK])) for c in table.columns
-        )
+        columns = table.columns if table else []
+        return shadows.merge((*L.moved(c[: L.MARK], L.top, memo), L.whole_mark(c[L.MARK])) for c in columns)
 
     def has_shadow(self, value: Any) -> bool:
         return table_of(value) is not None
@@ -127,12 +126,12 @@ class Labelled(Kind):
         if table is not None:
             keep(copy, table.copy())
 
-    attribute = staticmethod(indexing.attribute)  # type: ignore[assignment]
-    set_attribute = staticmethod(storing.set_attribute)  # type: ignore[assignment]
-    item = staticmethod(indexing.item)  # type: ignore[assignment]
-    set_item = staticmethod(storing.set_item)  # type: ignore[assignment]
-    operate = staticmethod(cellwise.operate)  # type: ignore[assignment]
-    items = staticmethod(iterating.items)  # type: ignore[assignment]
+    attribute = staticmethod(indexing.attribute)
+    set_attribute = staticmethod(storing.set_attribute)
+    item = staticmethod(indexing.item)
+    set_item = staticmethod(storing.set_item)
+    operate = staticmethod(cellwise.operate)
+    items = staticmethod(iterating.items)
 
     def prepare(self, call: Call) -> None:
         if isinstance(call.receiver[0], pd.Index) and spec_of(f"pandas.Frame.{call.name}") is None:
@@ -167,6 +166,3 @@ def kind_for(base: type) -> Kind | None:
     if name in ("StringMethods", "CategoricalAccessor", "Properties", "ExtensionArray"):
         return _KINDS["accessor"]
     return _KINDS["view"] if name in ("BaseGroupBy", "BaseWindow", "Resampler", "GroupByNthSelector") else None
-
-
-__all__ = ["Table", "handler_for", "keep", "kind_for", "table_of"]

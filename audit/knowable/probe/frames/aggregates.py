@@ -58,6 +58,10 @@ class Aggregation:
         span = np.median(self.rows[ROW] / 2 + negated_first / 2)
         return bool(0 < span < (rows.max() / 2 - rows.min() / 2) / 3)
 
+    def _are_moments(self) -> bool:
+        rows = self.view.table.index[ROW]
+        return type(rows) is not int and bool((self.rows[ROW][self.codes] == rows)[self.codes >= 0].all())
+
     def table(self, name: str) -> Table:
         call, view = self.call, self.view
         names, labels = _function_names(call, name), view.labels(call.result, call)
@@ -76,6 +80,8 @@ class Aggregation:
             return L.through(L.take(self.view.ranked(lanes), self._end(name, label)), step)
         if name in ("size", "count"):
             lanes = self.view.keyed(L.edit(lanes, event=lanes[ROW], known=lanes[ROW], meaning=L.LEVEL))
+        if self.view.signals is not BLANK and yields == "total" and self._are_moments():
+            lanes = claims.selected(call.site, self.view.signals, lanes)  # portfolios that are sorted by a signal
         if not self.by_period:
             return fits.per_group(call.site, f"{name}()", lanes, self.codes, self.count, yields, self.memo)
         mark = L.whole_mark(lanes[MARK])
@@ -88,9 +94,8 @@ class Aggregation:
         """The first or last row of each group in which the column has a value."""
         frame, view = self.view.frame, self.view
         values = frame[label] if frame.ndim > 1 and label in frame.columns else frame
-        present = np.asarray(values.notna()).reshape(len(frame), -1).any(axis=1) | (
-            self.call.kwargs.get("skipna") is False
-        )
+        present: Any = np.asarray(values.notna()).reshape(len(frame), -1).any(axis=1)
+        present |= self.call.kwargs.get("skipna") is False
         order = np.arange(len(frame)) if view.period is None else np.argsort(view.times(view.period), kind="stable")
         order = order[present[order]][:: -1 if name == "first" else 1]
         chosen = np.full(self.count + 1, -1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import arithmetic, arrays, columns, containers, retiming, shadows, sources, streams, ticks
+from .. import arithmetic, arrays, columns, containers, retiming, shadows, sources, streams
 from .. import lanes as L
 from ..calls import Call
 from ..lanes import BLANK, IDENTITY, MARK, ROW, Lanes

@@ -13,7 +13,7 @@ from ..array_calls.applying import extra_places
 from ..calls import Call, replaying, spec_of
 from ..lanes import BLANK, Lanes
 from ..shadows import NOT_HANDLED, Entry, Items, Kind
-from . import aggregates, applying, building, joins, sequences, views, windows
+from . import aggregates, applying, building, indexing, joins, sequences, views, windows
 from .table import LABELLED, Table, aligned, as_positions, columns_for, keep
 from .views import View, view_of
 
@@ -47,7 +47,6 @@ def _picked(call: Call, view: View) -> Any:
         with replaying():
             numbered = pd.Series(np.arange(len(frame))).groupby(view.group_codes)
             positions = getattr(numbered, name)(*call.args, **call.kwargs).to_numpy()
-        sources = [view.ranked(lanes) for lanes in sources]
     elif frame.index.is_unique:
         added_levels = list(range(result.index.nlevels - frame.index.nlevels))
         positions = frame.index.get_indexer(result.index.droplevel(added_levels))
@@ -58,6 +57,8 @@ def _picked(call: Call, view: View) -> Any:
     else:
         return NOT_HANDLED
     picked = Table(table.index, sources)
+    if name in ("head", "tail", "nth") and table.order:
+        picked = indexing.filtered(call.site, picked, table.order, len(result) / max(len(frame), 1))
     if name in ("filter", "nlargest", "nsmallest") and len(result) < len(frame):
         codes = view.group_codes
         whole = L.take(L.grouped(L.combine_all(sources), codes, codes.max() + 1), codes)
@@ -191,15 +192,15 @@ def _group_columns(call: Call, index: Any, rows: Any, label: Any, entry: Entry) 
 class Views(Kind):
     def summary(self, value: Any) -> Lanes | None:
         view = view_of(value)
-        return view and shadows.summary((view.frame, view.place))
+        return shadows.summary((view.frame, view.place)) if view else None
 
     def shape(self, value: Any) -> tuple[int, ...]:
         view = view_of(value)
         return view.frame.shape if view else ()
 
     def item(self, site: int, owner: Entry, key: Entry, result: Any) -> Any:
-        view = view_of(owner[0])
-        return view and views.select(view, key[0], result)
+        if view := view_of(owner[0]):
+            views.select(view, key[0], result)
 
     def attribute(self, site: int, owner: Any, name: str, result: Any) -> Any:
         return self.item(site, (owner, None), (name, None), result) if shadows.kind_of(result) is self else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import weakref
 from typing import Any, Callable
 
@@ -11,7 +12,7 @@ import pandas as pd
 from .. import arrays, claims, columns, lineage, shadows, ticks
 from .. import lanes as L
 from ..calls import replaying
-from ..lanes import BLANK, ROW, Lanes
+from ..lanes import BLANK, MARK, ROW, Lanes
 from ..shadows import NOT_HANDLED, SCALARS, Entry, Items, lanes_of
 from . import building, cellwise, reshaping
 from .table import LABELLED, Table, blank, keep, numbers_of, stored, table_of, tables
@@ -19,6 +20,7 @@ from .table import LABELLED, Table, blank, keep, numbers_of, stored, table_of, t
 EVERYTHING: Entry = (slice(None), None)
 WRITES_THROUGH = int(pd.__version__.partition(".")[0]) < 3  # a part of a table may be a view of it
 _QUICK = {pd.Series, *SCALARS}
+_IDENTIFIER = re.compile(r"(^|_)(id|code|nbr|permno|gvkey|ticker|symbol|store|shop|item|sku|site)$", re.IGNORECASE)
 _INTEGERS = (int, np.integer)
 
 
@@ -38,9 +40,9 @@ def split_key(frame: Any, key: Entry, how: str) -> tuple[Entry, Entry]:
         return (key, EVERYTHING) if is_rows else (EVERYTHING, key)
     if type(value) is not tuple:
         return key, EVERYTHING
-    if how == "loc" and frame.index.nlevels > 1 and all(map(pd.api.types.is_scalar, value)):
-        if len(value) != 2 or value[1] not in frame.columns:
-            return key, EVERYTHING
+    is_label = how == "loc" and frame.index.nlevels > 1 and all(map(pd.api.types.is_scalar, value))
+    if is_label and (len(value) != 2 or value[1] not in frame.columns):
+        return key, EVERYTHING
     rows, picked = zip(value, place if type(place) is Items else (place, place))
     return rows, picked
 
@@ -64,13 +66,13 @@ def _locate(axis: Any, key: Any, how: str, table: Table | None = None) -> Any:
         found = axis.get_loc(key)
         if isinstance(found, _INTEGERS):
             return int(found)
-        return np.flatnonzero(found) if getattr(found, "dtype", None) == bool else found
+        return np.flatnonzero(found) if is_mask(found) else found
     if type(key) is slice:
         if how == "plain" and all(isinstance(end, (*_INTEGERS, type(None))) for end in (key.start, key.stop)):
             return key
         if axis.nlevels == 1 and axis.is_monotonic_increasing:
             return axis.slice_indexer(key.start, key.stop, key.step)
-    numbered = table and table.numbered
+    numbered = table.numbered if table else None
     if numbered is None or numbered.index is not axis:
         numbered = pd.Series(np.arange(len(axis)), index=axis)
         if table is not None:
@@ -101,6 +103,23 @@ def chooser_of(frame: Any, key: Entry, rows: Any) -> Lanes:
     return L.take(building.as_column(key, labels_of(frame)), rows)
 
 
+def without_names(frame: Any, table: Table, chooser: Lanes, rows: Any = EVERYTHING[0]) -> Lanes:
+    """Picking an entity's rows by its name reads nothing that happened in them."""
+    read = lineage.LINEAGES[L.whole_mark(chooser[MARK])].columns & ~columns.ROLES["clock"]
+    if not read or read & (read - 1) or frame.ndim == 1 or type(table.index[ROW]) is int:
+        return chooser
+    for label, dtype, lanes in zip(frame.columns, frame.dtypes, table.columns):
+        is_name = dtype.kind in "OUT" or (dtype.kind in "iu" and _IDENTIFIER.search(str(label)))
+        if (
+            is_name
+            and L.top(lanes[L.MEANING]) == L.LEVEL
+            and lineage.LINEAGES[L.whole_mark(lanes[MARK])].columns & read
+        ):
+            is_late = chooser[L.KNOWN] > table.index[ROW][rows]
+            return L.edit(chooser, event=ticks.NEVER, known=L.choose(is_late, chooser, BLANK)[L.KNOWN])
+    return chooser
+
+
 def filtered(site: int, table: Table, chooser: Lanes, share_kept: float) -> Table:
     """Rows that a mask kept. Dropping a few is cleaning; keeping some returns and not others is a position."""
     if chooser is not BLANK and share_kept < 0.9:
@@ -123,7 +142,8 @@ def _quick_item(site: int, frame: Any, key: Any, result: Any, how: str) -> Any:
             column = table.same_rows([table.columns[number]])
             column.length = table.length
             column.parent = WRITES_THROUGH and (weakref.ref(frame), slice(None), [number])
-            return tables.keep(result, column)
+            tables.keep(result, column)
+            return None
     return NOT_HANDLED
 
 
@@ -146,6 +166,8 @@ def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -
     row_key, column_key = split_key(frame, key, how)
     rows, numbers = locate_cells(frame, table, row_key[0], column_key[0], how)
     chooser = chooser_of(frame, row_key, rows)
+    if chooser is not BLANK and is_mask(row_key[0]):
+        chooser = without_names(frame, table, chooser, rows)
     by_column = None if column_key[1] is None and type(column_key[0]) in (str, slice) else shadows.summary(column_key)
     if by_column is not None:
         chooser = L.combine(chooser, L.influence(by_column))
@@ -156,21 +178,29 @@ def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -
     if type(rows) is int:
         place = _one_row(site, table, rows, numbers, chooser, result)
     else:
-        picked = table.same_rows([table.columns[n] for n in ([numbers] if type(numbers) is int else numbers)])
-        if not is_whole:
-            picked = picked.take(rows).through(lineage.step(site, "read"))
-            if type(rows) is slice and rows == slice(None, None, -1):
-                reversed_source(picked, len(frame))
-        elif type(numbers) is not int:
-            picked = picked.through(lineage.step(site, "columns"))
+        picked = _rows_and_columns(site, table, rows, numbers)
         if chooser is not BLANK:
-            picked = filtered(site, picked, chooser, len(result) / max(len(frame), 1) if is_mask(row_key[0]) else 1)
+            is_choice = is_mask(row_key[0]) or (table.order and by_place)
+            picked = filtered(site, picked, chooser, len(result) / max(len(frame), 1) if is_choice else 1)
             if is_mask(row_key[0]):
                 picked.kept_by = (labels_of(frame), building.as_column(row_key, labels_of(frame)))
-        place = keep(result, picked) if isinstance(result, LABELLED) else shadows.attach(result, picked.columns[0])
+        if not isinstance(result, LABELLED):
+            return shadows.attach(result, picked.columns[0])
+        place = None
+        keep(result, picked)
     if WRITES_THROUGH and type(rows) in (int, slice) and (view := stored(result)):
         view.parent = (weakref.ref(frame), rows, [numbers] if type(numbers) is int else numbers)
     return place
+
+
+def _rows_and_columns(site: int, table: Table, rows: Any, numbers: Any) -> Table:
+    picked = table.same_rows([table.columns[n] for n in ([numbers] if type(numbers) is int else numbers)])
+    if type(rows) is slice and rows == EVERYTHING[0]:
+        return picked if type(numbers) is int else picked.through(lineage.step(site, "columns"))
+    picked = picked.take(rows).through(lineage.step(site, "read"))
+    if type(rows) is slice and rows == slice(None, None, -1):
+        reversed_source(picked, table.length)
+    return picked
 
 
 def labels_of(value: Any) -> Any:

@@ -68,7 +68,7 @@ def side_by_side(result: Any, pieces: list[Entry]) -> Table:
 
 
 def _period(rows: Lanes) -> int:
-    return L.typical(rows[ROW]) & ticks.TAG
+    return int(L.typical(rows[ROW]) & ticks.TAG)
 
 
 def end_to_end(result: Any, pieces: list[Entry]) -> Table:

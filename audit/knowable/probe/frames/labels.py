@@ -10,10 +10,11 @@ from .. import lanes as L
 from .. import shadows
 from ..calls import Call, spec_of
 from ..lanes import BLANK, Lanes
-from ..shadows import NOT_HANDLED, Entry, Kind
+from ..shadows import NOT_HANDLED, Entry, Kind, SideTable
 from . import building, cellwise, iterating
 from .table import Table, keep, positions_in, shadowed, table_of
 
+_accessors = SideTable()
 _SET_OPERATIONS = ("intersection", "union", "difference", "symmetric_difference")
 
 
@@ -42,11 +43,15 @@ def index_method(call: Call) -> Any:
 class Accessor(Kind):
     """`.dt`, `.str` and `.cat`, and extension arrays: whatever they give is computed row by row."""
 
+    def lanes(self, value: Any) -> Lanes | None:
+        found: Lanes | None = _accessors.find(value)
+        return found
+
     def shape(self, value: Any) -> tuple[int, ...]:
         return getattr(value, "shape", ())
 
     def attach(self, value: Any, lanes: Lanes) -> Any:
-        shadows.objects.keep(value, lanes)
+        _accessors.keep(value, lanes)
 
     def attribute(self, site: int, owner: Any, name: str, result: Any) -> Any:
         return None if name == "categories" else cellwise.row_by_row(self.lanes(owner), result)
@@ -59,7 +64,7 @@ class Accessor(Kind):
 
     def items(self, site: int, value: Any) -> Callable[[Any], Any] | None:
         lanes = self.lanes(value)
-        return lanes and iterating.cell_by_cell(lanes, len(value))
+        return iterating.cell_by_cell(lanes, len(value)) if lanes else None
 
     def prepare(self, call: Call) -> None:
         call.spec = spec_of(f"pandas.Accessor.{call.name}")

@@ -87,7 +87,7 @@ def select(call: Call) -> Any:
     if name == "sort_values":
         order = _order(call, frame, table)
         if order and len(frame) and (type(table.index[ROW]) is int or np.ptp(table.index[ROW]) == 0):
-            chooser, order = L.combine(chooser, order), None  # a ranking at one time, or of statistics
+            chooser = L.combine(chooser, order)  # a ranking at one time, or of statistics, is made to be used
     kept_by = (indexing.labels_of(frame), chooser) if name == "query" else None
     if positions is not None:
         picked, chooser = picked.take(positions), chooser if chooser is BLANK else L.take(chooser, positions)
@@ -98,7 +98,8 @@ def select(call: Call) -> Any:
             indexing.reversed_source(picked, len(frame))
     elif frame.shape != result.shape:
         picked = picked.through(call.step("columns"))
-    picked = indexing.filtered(call.site, picked, chooser, len(result) / max(len(frame), 1) if name == "query" else 1)
+    is_choice = name in ("query", "nlargest", "nsmallest") or (name in ("head", "tail") and table.order)
+    picked = indexing.filtered(call.site, picked, chooser, len(result) / max(len(frame), 1) if is_choice else 1)
     picked.order, picked.kept_by = order, kept_by
     return keep(result, picked)
 
@@ -113,7 +114,7 @@ def _chooser(call: Call, frame: Any, table: Table, result: Any) -> Lanes:
     """What decided which rows were kept, for each row of the original."""
     name, parameters = call.name, call.parameters_read()
     if name == "query":
-        return cellwise.expression_reads(call, frame, table)
+        return indexing.without_names(frame, table, cellwise.expression_reads(call, frame, table))
     if name == "dropna" and frame.ndim > 1 and result.shape[1] < frame.shape[1]:
         return _survivors(call, frame, table, result)
     if name == "drop" and len(result) < len(frame):
@@ -143,7 +144,7 @@ def _order(call: Call, frame: Any, table: Table) -> Lanes | None:
         return None
     by = by if isinstance(by, list) else [by]
     keys = named_columns(frame, table, by) if frame.ndim > 1 else table.columns
-    measured = []
+    measured: list[Lanes] = []
     for label, key in zip(by, keys):
         if _is_clock(key):
             columns.note_order(L.whole_mark(key[MARK]))
@@ -156,7 +157,8 @@ def _order(call: Call, frame: Any, table: Table) -> Lanes | None:
     if not _is_clock(keys[0]) or type(table.index[ROW]) is int:
         return L.influence(fits.statistic(call.site, "sort_values()", measured))
     codes, days = pd.factorize(table.index[ROW])
-    return L.influence(L.take(L.grouped(L.combine_all(measured), codes, len(days)), codes))
+    ranked = L.take(L.grouped(L.combine_all(measured), codes, len(days)), codes)
+    return L.through(L.influence(ranked), call.step("signal"))
 
 
 def _is_measured(frame: Any, label: Any) -> bool:

@@ -134,6 +134,8 @@ def _set_rows(site: int, frame: Any, table: Table, number: int, key: Entry, rows
             table.columns[number] = table.placed(arithmetic.chosen_by(site, mask, condition, holder[0], old))
         return
     chooser = chooser_of(frame, key, rows)
+    if chooser is not BLANK and L.top(lanes[L.MEANING]) == ticks.NEVER:
+        lanes = L.edit(lanes, meaning=L.SIGNAL)  # a constant, put where the key says
     lanes = arrays.fitted_to(lanes, np.empty(len(frame), bool)[rows].shape)
     _write(frame, table, number, rows, L.combine(lanes, L.influence(chooser)))
 

@@ -252,7 +252,7 @@ def columns_for(result: Any, frame: Any, table: Table, missing: Lanes | None = N
     """The columns of `frame` that those of `result` came from, by label. An unmatched one may have read them all."""
     if frame.ndim == 1:
         return table.columns * (result.shape[1] if getattr(result, "ndim", 1) > 1 else 1)
-    wanted = result.columns if getattr(result, "ndim", 1) > 1 else [getattr(result, "name", None)]
+    wanted: Any = result.columns if getattr(result, "ndim", 1) > 1 else [getattr(result, "name", None)]
     if getattr(wanted, "nlevels", 1) > frame.columns.nlevels:
         wanted = wanted.get_level_values(0)
     numbers = column_numbers(frame.columns, wanted)
