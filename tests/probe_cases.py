@@ -94,6 +94,13 @@ def chains(cases, count, seed):
     return made
 
 
+def on_index(case, labels):
+    """The case, with other labels on its series and frames."""
+    names = sorted(set(re.findall(r"(?<![\w.'])[fsygk]\b", case.code)))
+    lines = [f"{name} = {name}.set_axis({labels}, axis=0)" for name in names]
+    return Case("\n".join([*lines, case.code]), case.lead and None)
+
+
 def write_data(folder):
     draw = np.random.default_rng(7)
     days = pd.bdate_range("2021-01-04", periods=DAYS)

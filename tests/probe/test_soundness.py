@@ -7,7 +7,7 @@ import pytest
 
 from knowable.behaviour import Does
 from knowable_rules.library import arrays, frames, python, science
-from probe_cases import Case, chains, ending_in, experiment, read_cases, source_of, traced
+from probe_cases import Case, chains, ending_in, experiment, on_index, read_cases, source_of, traced
 
 TOPICS = ("pandas", "numpy", "science", "python")
 TABLE = python.TABLE | arrays.TABLE | frames.TABLE | science.TABLE
@@ -16,6 +16,14 @@ BOUNDARIES = (Does.LOAD, Does.SAVE, Does.GENERATE, Does.DISPLAY)
 # They give a file, a parent class or a notebook's progress bar.
 WITHOUT_CELLS = {"builtins.open", "builtins.super", "tqdm.tqdm_notebook"}
 STEPS = [case for topic in ("pandas", "numpy") for case in read_cases(topic) if case.takes]
+INDEXES = (
+    "range(48)",
+    "daily.date.astype(str)",
+    "pd.DatetimeIndex(daily.date).to_period('D')",
+    "pd.DatetimeIndex(daily.date).tz_localize('America/New_York')",
+    "pd.MultiIndex.from_arrays([daily.date, ['A'] * 48])",
+    "np.arange(48) // 2",
+)
 OLD_PYTHON = os.environ.get("KNOWABLE_OLD_PYTHON")
 ABSENT = ("AttributeError", "ImportError", "ModuleNotFoundError")
 
@@ -54,6 +62,12 @@ def test_random_chains_are_sound(interpreter, tmp_path):
     outcomes, _ = experiment(chains(STEPS, 400, seed=1), tmp_path, interpreter)
     assert faults_in(outcomes) == {}
     assert sum("skipped" not in outcome for _, outcome in outcomes) > 300
+
+
+def test_steps_are_sound_on_other_indexes(interpreter, tmp_path):
+    steps = [step for step in read_cases("pandas") if step.takes]
+    outcomes, _ = experiment([on_index(step, labels) for labels in INDEXES for step in steps], tmp_path, interpreter)
+    assert faults_in(outcomes) == {}
 
 
 def test_the_experiment_notices_a_wrong_shadow(tmp_path):

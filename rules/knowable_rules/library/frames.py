@@ -18,11 +18,11 @@ TABLE: Table = {
     ),
     **entries(
         FRAME,
-        "add radd sub rsub subtract mul rmul multiply div rdiv divide truediv rtruediv floordiv mod "
+        "add radd sub rsub subtract mul rmul multiply div rdiv divide truediv rtruediv floordiv rfloordiv mod rmod "
         "round clip replace where mask combine combine_first case_when assign insert update eval",
         Call(Does.ROW_WISE),
     ),
-    **entries(FRAME, "abs pow", Call(Does.ROW_WISE, yields="magnitude")),
+    **entries(FRAME, "abs pow rpow", Call(Does.ROW_WISE, yields="magnitude")),
     **entries(FRAME, "gt ge lt le eq ne between isin", Call(Does.ROW_WISE, yields="signal")),
     **entries(
         "pandas.Accessor",
@@ -95,6 +95,7 @@ TABLE: Table = {
         "isna isnull notna notnull date_range bdate_range period_range Grouper set_option infer_freq",
         Call(Does.META),
     ),
+    **entries("pandas", "scatter_matrix autocorrelation_plot lag_plot", Call(Does.DISPLAY)),
     **entries(FRAME, "plot hist boxplot info to_string to_markdown to_html to_latex", Call(Does.DISPLAY)),
     **entries(
         "pandas", "read_csv read_table read_fwf read_pickle", Call(Does.LOAD, target=Arg(0, "filepath_or_buffer"))

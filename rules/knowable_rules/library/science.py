@@ -72,6 +72,7 @@ TABLE: Table = {
     ),
     **entries("scipy", "csr_matrix csc_matrix coo_matrix lil_matrix csr_array", Call(Does.COPY)),
     **entries("scipy", "hstack vstack", Call(Does.CONCAT)),
+    **entries("scipy", "probplot dendrogram", Call(Does.DISPLAY)),
     **entries("scipy", "issparse", Call(Does.META)),
     **entries("scipy", "linregress", Call(Does.FIT, data=Arg(0, "x"), labels=Arg(1, "y"))),
     **entries("scipy", "lstsq nnls", Call(Does.FIT, data=Arg(0, "a"), labels=Arg(1, "b"))),

@@ -102,6 +102,8 @@ def _gradient(call: Call, lanes: Lanes) -> Any:
 
 
 def prefix(call: Call) -> Any:
+    if isinstance(call.function, type):  # a rolling model, whose `fit` gives the results
+        return None
     inputs, axis = alike(call), axis_of(call) if call.spec.axis else 0
     result = call.result[0] if isinstance(call.result, (tuple, list)) else call.result
     parameters = call.parameters_read(*inputs)

@@ -26,7 +26,7 @@ from . import (
     summaries,
     views,
 )
-from .table import LABELLED, keep, table_of
+from .table import LABELLED, Table, keep, table_of
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
     "copy": building.copy,
@@ -166,3 +166,6 @@ def kind_for(base: type) -> Kind | None:
     if name in ("StringMethods", "CategoricalAccessor", "Properties", "ExtensionArray"):
         return _KINDS["accessor"]
     return _KINDS["view"] if name in ("BaseGroupBy", "BaseWindow", "Resampler", "GroupByNthSelector") else None
+
+
+__all__ = ["Table", "handler_for", "keep", "kind_for"]

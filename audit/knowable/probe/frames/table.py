@@ -194,12 +194,7 @@ def _is_time(values: Any) -> bool:
 def label_rows(index: Any, own: Any = NEVER) -> Any:
     """The row times that an index of dates gives. A row that already stood for its label keeps its period."""
     times = times_in(index)
-    if times is None:
-        return None
-    rows = ticks.of_stamps(times)
-    if type(own) is int or own.shape != rows.shape or L.top(own) < ticks.FIRST_DATE:
-        return rows
-    return np.where(ticks.stamps(own) == times, own, rows)
+    return None if times is None else ticks.relabelled(own, times)
 
 
 def index_lanes(index: Any, own: Any = NEVER) -> Lanes:
