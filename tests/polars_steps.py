@@ -119,6 +119,7 @@ OF_FRAMES = [
     "{}.rename(dict(x='y', y='x'))",
     "{}.rename(lambda name: name.upper())",
     "{}.with_columns(cs.float().shift(-1).name.map(str.upper))",
+    "{}.with_columns(z=sum(pl.col('x').shift(rows) for rows in (1, -1)))",
     "{}.with_row_index().drop('index')",
     "{}.sort('date', 'ticker', descending=True)",
     "{}.sort('x', 'date', 'ticker').head(40)",

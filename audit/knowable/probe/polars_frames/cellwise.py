@@ -14,7 +14,7 @@ from . import sequences, summaries
 from .layouts import Cells, Context, Layout
 from .operations import Operation, Recorder, rehearsal
 from .sequences import Followed
-from .table import Table, Unfollowed, inverse_of, is_traced
+from .table import Table, Unfollowed, as_positions, inverse_of, is_traced
 
 _OPERATORS = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
 _LOOK_UPS = ("replace", "replace_strict", "cut", "bin_intervals")
@@ -64,11 +64,11 @@ def _members(context: Context) -> Followed:
     read = L.influence(L.latest(listed.lanes))
     if listed.layout is not None and own.layout is not None and is_traced(read):
         values = listed.values()
-        if values.dtype == own.values().dtype:
+        if len(values) and values.dtype == own.values().dtype:
             order = np.argsort(L.spread(listed.lanes[L.KNOWN], (len(values),)), kind="stable")
             earliest = pl.DataFrame({"value": values[order], "position": order}).unique("value", keep="first")
-            found = own.values().to_frame("value").join(earliest, on="value", how="left", maintain_order="left")
-            read = L.influence(L.take(listed.lanes, found["position"].fill_null(-1).to_numpy()))
+            found = own.values().replace_strict(earliest["value"], earliest["position"], default=-1)
+            read = L.influence(L.take(listed.lanes, as_positions(found)))
             read = L.through(read, operation.step("filter", cause="survivorship"))
     return computed(operation.site, "signal", [own._replace(lanes=L.combine(own.lanes, read))])
 

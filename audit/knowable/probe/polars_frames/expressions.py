@@ -115,7 +115,7 @@ class Scope:
             raise Unfollowed("an expression from code that is not followed")
         if expression.meta.eq(pl.len()):
             return self.sizes(self.call.site), None
-        return BLANK, None if expression.meta.is_literal() else self.layout
+        return BLANK, self.layout
 
     def sizes(self, site: int) -> Lanes:
         if self.layout.codes is None:

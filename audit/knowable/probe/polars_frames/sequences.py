@@ -125,6 +125,8 @@ def _missing(values: Any, nan: bool) -> Any:
 
 
 def select(context: Context) -> Followed:
+    if context.own.layout is None:
+        return context.own.lanes, None
     operation, own, layout = context.operation, context.own, context.layout
     name, chooser = operation.name, operation.parameters()
     if name in ("first", "last", "get"):
