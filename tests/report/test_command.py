@@ -43,10 +43,16 @@ def test_static_and_traced_evidence_make_one_finding(tmp_path, target):
     assert done.stdout.endswith("['--format', 'mine']\n")
 
 
-def test_the_run_contradicts_a_leak_that_its_arguments_switch_off(tmp_path):
-    shifted = 'close.shift(-1) if "--peek" in sys.argv else close'
-    script = "import sys\n" + CLEAN.replace('trend = prices["close"]', f'close = prices["close"]; trend = ({shifted})')
-    done, document = report(write_files(tmp_path, {"backtest.py": script, **PRICES}), "backtest.py")
+def test_the_run_contradicts_a_shift_that_looks_back_in_a_newest_first_file(tmp_path):
+    script = """\
+import pandas as pd
+close = pd.read_csv("prices.csv", parse_dates=["date"], index_col="date")["close"]
+position = (close.shift(-1) > 100).astype(int)
+print((position * (close / close.shift(-1) - 1)).sum())
+"""
+    header, *rows = PRICES["prices.csv"].splitlines(keepends=True)
+    write_files(tmp_path, {"backtest.py": script, "prices.csv": "".join([header, *reversed(rows)])})
+    done, document = report(tmp_path, "backtest.py")
     assert [(each["severity"], each["basis"]) for each in document["findings"]] == [("warning", "contradicted")]
     assert (done.returncode, document["summary"][-1]) == (0, "The run contradicts 1 finding from reading the code.")
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,6 +128,21 @@ print((wide.shift(-1) - wide.shift(2)).iloc[20:-1].abs().mean().mean())
     assert own["mae"] == pytest.approx(3 * series.diff(3).abs().iloc[21:].mean())
     assert last["mae"] == pytest.approx(3 * series.diff().abs().iloc[-last["scored"] // 2 :].mean())
     assert seasonal["mae"] == pytest.approx(3 * series.diff(7).abs().iloc[-last["scored"] // 2 :].mean())
+
+
+def test_classes_without_a_clock_are_one_board_even_with_copied_rows(reported, series):
+    table = pd.DataFrame({"size": series.to_numpy(), "churn": np.arange(len(series)) % 2})
+    script = """
+from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
+df = pd.read_csv("table.csv")
+model, test = DecisionTreeClassifier().fit(df[["size"]][:100], df["churn"][:100]), pd.concat([df[100:], df[150:]])
+open("accuracy", "w").write(str(accuracy_score(test["churn"], model.predict(test[["size"]]))))
+"""
+    [board] = reported(script, {"table.csv": table.to_csv(index=False)})["scores"]
+    [score] = board["horizons"][0]["scores"]
+    assert (board["kind"], score["scored"]) == ("classes", 70)
+    assert score["direction"] == float(Path("accuracy").read_text())
 
 
 def test_positions_are_scored_by_direction(reported, series):

@@ -1,6 +1,6 @@
 """The script's own forecasts, scored by horizon beside naive ones."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -78,13 +78,15 @@ def _forecasters(judge: Judge, batch: Batch, pairs: Pairs) -> Iterator[Series]:
     names = {mark: _name(judge, batch, mark) for mark in np.unique(pairs.decision.mark).tolist()}
     columns = {mark: judge.trace.marks[mark].fresh for mark in np.unique(pairs.outcome.mark).tolist()}
     runs: dict[tuple[str, int], list[int]] = {}
-    repeats: Counter[object] = Counter()
+    repeats: dict[object, set[int]] = defaultdict(set)
+    # Without a clock, a row that one call scores twice is a resampled copy, and not another model's forecast.
+    occasions = np.arange(len(decisions)) if limits else pairs.calls
     keys, marks, outcomes = _keys(origins, pairs.outcome), pairs.decision.mark.tolist(), pairs.outcome.mark.tolist()
     for number in scored.tolist():
         name = names[marks[number]]
         cell = name, columns[outcomes[number]], pairs.slots[number], keys[number]
-        repeats[cell] += 1
-        runs.setdefault((name, repeats[cell]), []).append(number)
+        repeats[cell].add(occasions[number])
+        runs.setdefault((name, len(repeats[cell])), []).append(number)
     for (name, run), chosen in runs.items():
         own = limits and limits.at(decisions[chosen])
         title = f"{name}, run {run}" if run > 1 else name

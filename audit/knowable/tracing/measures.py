@@ -21,10 +21,11 @@ class Pairs(NamedTuple):
     decision: Cells
     outcome: Cells
     slots: Ints  # the column of each pair, where whole tables were compared
+    calls: Ints  # which run of the line compared it
 
     def at(self, chosen: Ints) -> "Pairs":
         cells = self.decision.at(chosen), self.outcome.at(chosen)
-        return Pairs(self.decided[chosen], self.actual[chosen], *cells, self.slots[chosen])
+        return Pairs(self.decided[chosen], self.actual[chosen], *cells, self.slots[chosen], self.calls[chosen])
 
 
 class History(NamedTuple):
@@ -63,4 +64,5 @@ class Measures:
             gathered([(message[side], message["count"]) for message in messages]) for side in ("decision", "outcome")
         )
         slots = np.concatenate([np.arange(message["count"]) % max(message["width"], 1) for message in messages])
-        return Pairs(decided, actual, decision, outcome, slots)
+        calls = np.repeat(np.arange(len(messages)), [message["count"] for message in messages])
+        return Pairs(decided, actual, decision, outcome, slots, calls)
