@@ -280,6 +280,16 @@ print("validation", best.score(X[200:280], y[200:280]), "test", best.score(X[280
     )
 
 
+def test_a_baselines_training_score_is_a_diagnostic():
+    check_clean(
+        SALES
+        + """
+train, test = df[:300].assign(usual=df.units[:300].mean()), df[300:].assign(usual=df.units[:300].mean())
+print(mean_absolute_error(train.units, train.usual), mean_absolute_error(test.units, test.usual))
+"""
+    )
+
+
 def test_a_training_score_alone_is_a_warning():
     result = trace_script(LOANS + 'print(Ridge().fit(df[["age"]], df.debt).score(df[["age"]], df.debt))')
     assert [(f.rule, f.severity) for f in result.findings] == [("in-sample-evaluation", "warning")]

@@ -121,6 +121,25 @@ curve = pd.Series(curve)
 print(curve.pct_change().mean() / curve.pct_change().std())
 """,
     ),
+    "a trailing stop is filled at an earlier price": (
+        "statistic-of-future",
+        BARS
+        + """
+cash, held, stop = 1e4, 0, None
+for i in range(20, len(df) - 1):
+    bar = df.iloc[i]
+    average = close.iloc[i - 10 : i + 2].mean()  #leaky
+    average = close.iloc[i - 10 : i + 1].mean()  #clean
+    if held and bar.Low < stop:
+        cash, held = cash + held * stop, 0
+    elif not held and bar.Close > average:
+        held, stop = 10, bar.Close * 0.97
+        cash -= held * bar.Close
+    elif held:
+        cash, stop = cash, max(stop, bar.Close * 0.97)
+print(cash)
+""",
+    ),
     "round trips from entry to exit": (
         "forward-shift",
         BARS
@@ -437,6 +456,7 @@ print((curve / curve.cummax() - 1).min(), pnl[pnl > 0].sum() / -pnl[pnl < 0].sum
 beta = ((pnl - pnl.mean()) * (ret - ret.mean())).mean() / ret.var()
 print(beta, (pnl - beta * ret).mean(), (pnl * ret.std() / pnl.std()).sum(), np.sqrt((pnl.clip(upper=0) ** 2).mean()))
 print(pnl.resample("QS").apply(lambda r: (1 + r).prod() - 1), pnl.groupby(pnl.index.year).sum())
+print((curve.pct_change() - ret).abs().mean(), np.sqrt(((pnl - ret) ** 2).mean()))
 if pnl.mean() > ret.mean():
     print("beats the market")
 """

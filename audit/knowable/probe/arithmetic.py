@@ -156,7 +156,7 @@ def _difference(site: int, operator: str, a: Lanes, b: Lanes, result: Lanes, x: 
 def _forecast_and_outcome(a: Lanes, b: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes] | None:
     """The two sides in that order, if one could be a forecast of the other."""
     ranks = _rank(x), _rank(y)
-    if ranks[0] == ranks[1]:
+    if ranks[0] == ranks[1] or (not max(ranks)[0] and (_is_result(x[MARK]) or _is_result(y[MARK]))):
         return None
     if ranks[0] < ranks[1]:
         a, b, x, y = b, a, y, x
@@ -164,6 +164,12 @@ def _forecast_and_outcome(a: Lanes, b: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes
     if y[EVENT] == NEVER or (is_own_mean and type(b[KNOWN]) is not int and a[KNOWN] >= L.top(b[KNOWN])):
         return None  # a variance
     return a, b
+
+
+@lru_cache(maxsize=2**16)
+def _is_result(mark: int) -> bool:
+    """P&L or an equity curve. Its distance from a benchmark is a statistic of the results."""
+    return claims.are_profits(LINEAGES[mark].stakes) or "total" in lineage.step_kinds(mark)
 
 
 def _rank(cell: Lanes) -> tuple[Any, ...]:
@@ -190,7 +196,11 @@ def _forecast_rank(mark: int) -> tuple[bool, bool, bool]:
     """Of two sides, the forecast is the one that came from a model, a statistic or a window."""
     kinds = lineage.step_kinds(mark)
     modelled = "predict" in kinds or any(lineage.FITS[fit]["role"] == "model" for fit in LINEAGES[mark].fits)
-    return modelled, not LINEAGES[mark].direct, not kinds.isdisjoint(("window", "blend"))
+    return (
+        modelled,
+        not LINEAGES[mark].direct,
+        columns.has(mark, "forecast") or not kinds.isdisjoint(("window", "blend")),
+    )
 
 
 def is_forecast_of(forecast: Lanes, outcome: Lanes) -> bool:

@@ -11,7 +11,9 @@ from .ticks import FIRST_DATE
 
 OWNERS: list[int] = []  # the source of each column
 LENGTHS: dict[int, int] = {}  # the rows of each source
-ROLES: dict[str, int] = dict.fromkeys(["clock", "price", "volume", "return", "generated"], 0)  # bit sets of columns
+ROLES: dict[str, int] = dict.fromkeys(
+    ["clock", "price", "volume", "return", "forecast", "generated"], 0
+)  # bit sets of columns
 _ordered: set[int] = set()
 
 

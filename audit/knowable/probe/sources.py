@@ -24,6 +24,7 @@ _LOOKS_LIKE_TIME = re.compile(
 _TIME_NAME = re.compile(r"date|time|stamp|month|period|quarter|^(day|ds|dt|ts|index)$", re.IGNORECASE)
 _FORWARD = re.compile(r"fwd|forward|next|future|target|label|ahead|lead", re.IGNORECASE)
 _ROLES = {
+    "forecast": re.compile(r"forecast|predict|(^|[^a-z])(pred|yhat|fcst)($|[^a-z])", re.IGNORECASE),
     "return": re.compile(r"(^|[^a-z])(log)?(ret|rets|returns?|pnl)($|[^a-z])", re.IGNORECASE),
     "price": re.compile(
         r"(^|[^a-z])(open|high|low|(adj)?close|price|last|bid|ask|mid|px|vwap|settle)($|[^a-z])", re.IGNORECASE

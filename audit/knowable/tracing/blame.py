@@ -72,7 +72,13 @@ class Blame:
         ):
             found.append(self.of_rows(fit, worst, trail, predicted))
             for reading in fit.readings:
-                found += self._in_fits(reading, limit, trail | self.trace.marks[reading.mark].steps, False, depth)
+                inner = self._in_fits(reading, limit, trail | self.trace.marks[reading.mark].steps, False, depth)
+                # A walk-forward's later models are late only because this fit read their forecasts.
+                found += [
+                    each
+                    for each in inner
+                    if not each.fit or each.fit.role != "model" or each.fit.last_row >= fit.last_row
+                ]
             return found
         for reading in fit.features:
             found += self._in_cell(reading, limit, trail, False, fit, depth)

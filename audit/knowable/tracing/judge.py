@@ -7,7 +7,7 @@ import numpy as np
 from knowable.probe import ticks
 from knowable.probe.ticks import FIRST_DATE, NEVER
 from knowable.tracing import clocks, overlap, schedule_checks, selection, timing, training
-from knowable.tracing.batches import Batch, batches_of, results_among
+from knowable.tracing.batches import SCORES, Batch, batches_of, results_among
 from knowable.tracing.blame import Blame
 from knowable.tracing.origins import Limits, Origins
 from knowable.tracing.recording import Fit, Ints, Trace
@@ -40,7 +40,7 @@ class Judge:
         if not timed and not modelled and batch.step.does not in ("predict", "metric", "declared"):
             return  # without a clock or a model, it is only arithmetic
         counted = self.judged[batch] = overlap.out_of_sample(self, batch, timed)
-        if batch.step.does == "error" and not modelled:
+        if batch.step.does in SCORES and not modelled:
             overlap.leave_out_variances(self, batch, counted)
         if timed:
             timing.check_times(self, batch, counted)

@@ -73,7 +73,8 @@ def _is_resting_order(judge: "Judge", cell: Reading, batch: Batch) -> bool:
     """A stop or a limit is filled at a price that an earlier bar set, and that a branch has kept since."""
     assert batch.outcomes is not None
     first = np.flatnonzero((batch.parts.mark == cell.mark) & (batch.parts.known == cell.known))[0]
-    is_same_bar = batch.outcomes.row[first] >= cell.known
+    filled_at = batch.outcomes.event[first]
+    is_same_bar = filled_at >= ticks.openings(np.array([cell.known]))[0]
     return not is_same_bar and bool(judge.blame.steps(int(batch.outcomes.mark[first]), "branch"))
 
 

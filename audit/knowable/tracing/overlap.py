@@ -53,18 +53,17 @@ def out_of_sample(judge: "Judge", batch: Batch, timed: bool) -> Any:
 
 
 def leave_out_variances(judge: "Judge", batch: Batch, counted: Any) -> None:
-    """Deviations from a mean of those very rows are a variance, and no forecast's errors."""
+    """Deviations from a statistic of those very rows are a variance, or a baseline's training score."""
     assert batch.outcomes is not None
-    for mark, rows in groups_of(batch.parts.mark):
-        identities = batch.outcomes.identity[rows]
-        is_scaled = bool(judge.blame.fits(int(batch.outcomes.mark[rows[0]])))
-        for fit in judge.blame.fits(mark) if not is_scaled or not judge.trace.marks[mark].fresh else ():
-            if (
-                fit.role != "transformer"
-                and fit.rows.holds(identities).all()
-                and len(set(identities)) >= 0.9 * fit.rows.size
-            ):
+    for key, rows in groups_of(batch.call << 32 | batch.parts.mark):
+        mark, identities = key & 0xFFFFFFFF, batch.outcomes.identity[rows]
+        fits = [fit for fit in judge.blame.fits(mark) if fit.role != "transformer"]
+        reads_cells = fits and judge.trace.marks[mark].fresh and judge.blame.steps(mark, "load")
+        for fit in () if reads_cells else fits:
+            if fit.rows.holds(identities).all() and len(np.unique(identities)) >= 0.9 * fit.rows.size:
                 counted[rows] = False
+                if batch.step.does == "metric":
+                    judge.diagnostics.append((batch, rows, fit))
 
 
 def _overlap(judge: "Judge", batch: Batch, decisions: Ints, fit: Fit, breach: Breach) -> None:
