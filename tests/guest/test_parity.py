@@ -85,6 +85,6 @@ def test_encodings(python, project, source):
 
 
 def test_code_that_cannot_be_rewritten_runs_and_leaves_a_gap(project):
-    folder = project({"script.py": "print(" + " + ".join(["len('a')"] * 2500) + ")"})
+    folder = project({"script.py": "print(" + " + ".join(["len('a')"] * 2800) + ")"})
     (gap,) = assert_parity(sys.executable, folder, "script.py").gaps
     assert "ran untraced" in gap.reason

@@ -32,7 +32,7 @@ JOBLIB = "found = joblib.Parallel({})(joblib.delayed(strength)(day) for day in d
         "found = list(ThreadPoolExecutor(2).map(strength, days))",
         "pool = ThreadPoolExecutor(2); found = [job.result() for job in [pool.submit(strength, d) for d in days]]",
         "found = ThreadPool(2).map(strength, days)",
-        "found = []; t = threading.Thread(target=lambda: [found.append(strength(d)) for d in days]); t.start(); t.join()",
+        "found = []; t = threading.Thread(target=lambda: found.extend([*map(strength, days)])); t.start(); t.join()",
         "line = queue.Queue(); [line.put(strength(d)) for d in days]; found = [line.get() for _ in days]",
         JOBLIB.format("n_jobs=1"),
         JOBLIB.format("n_jobs=2, prefer='threads'"),

@@ -36,7 +36,8 @@ def describe(marks: set[int]) -> dict[str, Any]:
     """Everything that these marks refer to."""
     lineages: dict[int, Any] = {}
     found: dict[int, Any] = {}
-    steps, waiting = set(), list(marks)
+    steps: set[int] = set()
+    waiting = list(marks)
     while waiting:
         mark = waiting.pop()
         if mark not in lineages:

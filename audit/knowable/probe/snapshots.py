@@ -52,7 +52,7 @@ def take(entry: Entry, depth: int = 0) -> Snapshot | None:
     table = None if type(value) in SCALARS or isinstance(value, np.ndarray) else kind_of(value).as_source(value)
     if table is None:
         lanes = shadows.lanes_of(entry)
-        return lanes and Snapshot("cells", shadows.shape_of(value), [lanes], [], [])
+        return Snapshot("cells", shadows.shape_of(value), [lanes], [], []) if lanes else None
     shape = (table.length, len(table.columns))
     if package_of(type(value)) == "pandas":
         from .frames.table import shadowed
@@ -178,7 +178,7 @@ def _lay_items(snapshot: Snapshot, value: Any, lost: Lanes) -> Any:
     if isinstance(value, dict):
         return containers.built(value, [entry for key, held in zip(value, given) for entry in ((key, None), held)])
     for name, entry in zip(members, given):
-        containers.store_attribute(value, name, entry)
+        containers.store_attribute(value, str(name), entry)
     return None
 
 
