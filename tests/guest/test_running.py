@@ -92,6 +92,12 @@ def test_a_notebook_names_the_cell_that_fails_and_those_it_skips():
     assert "This cell was not run" in done.stderr
 
 
+def test_code_that_cannot_be_rewritten_still_runs_and_leaves_a_gap(capfd):
+    cells = "import asyncio", "print(await asyncio.sleep(0, 'awaited'))"
+    (gap,) = tracing.record(write("study.ipynb", notebook(*cells))).gaps
+    assert ("ran untraced" in gap.reason, gap.place.cell, capfd.readouterr().out) == (True, 2, "awaited\n")
+
+
 def test_show_does_not_wait_for_a_window():
     write("windowed.py", "from matplotlib.backends.backend_agg import FigureCanvas\ndef show(**_): raise SystemExit(9)")
     script = "import matplotlib; matplotlib.use('module://windowed')\nimport matplotlib.pyplot as p; p.plot(); p.show()"

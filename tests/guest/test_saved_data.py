@@ -39,6 +39,10 @@ JOURNEYS = {
     "npy": "np.save('f', bars.values)\n" + AS_FRAME.format("np.load('f.npy')"),
     "npz": "np.savez('f', x=bars.values)\n" + AS_FRAME.format("np.load('f.npz')['x']"),
     "text": "np.savetxt('f.txt', bars.values)\n" + AS_FRAME.format("np.loadtxt('f.txt')"),
+    "buffer": "import io; b = io.StringIO(); bars.to_csv(b); b.seek(0)\nback = pd.read_csv(b)",
+    "to polars": "import polars as pl\nbars.to_csv('f.csv')\nback = pl.read_csv('f.csv').to_pandas()",
+    "from polars": "import polars as pl\npl.from_pandas(bars.reset_index()).write_parquet('f.parquet')\n"
+    "back = pl.scan_parquet('f.parquet').collect().to_pandas()",
     "sql": "db = sqlite3.connect(':memory:')\nbars.to_sql('features', db)\n"
     "back = pd.read_sql('select Date, Close, trend, label from features where Volume > 2000 order by Date desc', db)",
 }
@@ -56,9 +60,40 @@ def test_a_column_that_sql_computes_is_unverified():
     assert trace_script(twin(FEATURES + journey + TRADE, "clean")[0]).verdict == "unverified"
 
 
-def test_a_file_changed_out_of_sight_is_unverified():
-    journey = "bars.to_csv('f.csv')\nprint(file=open('f.csv', 'a'), flush=True)\nback = pd.read_csv('f.csv')"
-    assert trace_script(twin(FEATURES + journey + TRADE, "leaky")[0]).verdict == "unverified"
+@pytest.mark.parametrize(
+    "journey",
+    [
+        "bars.to_csv('f.csv')\nprint(file=open('f.csv', 'a'), flush=True)\nback = pd.read_csv('f.csv')",
+        "import csv\nwith open('f.csv', 'w') as f:\n    csv.writer(f).writerows([list(bars), *bars.values.tolist()])\n"
+        "back = pd.read_csv('f.csv')",
+        "import csv\nbars.to_csv('f.csv', index=False)\nback = pd.DataFrame(csv.DictReader(open('f.csv'))).astype(float)",
+        "db = sqlite3.connect(':memory:')\nbars.to_sql('f', db, index=False)\n"
+        + AS_FRAME.format("db.execute('select * from f').fetchall()"),
+        "db = sqlite3.connect(':memory:')\ndb.execute('create table f (Close, trend, label)')\n"
+        "db.executemany('insert into f values (?, ?, ?)', bars[['Close', 'trend', 'label']].values.tolist())\n"
+        "back = pd.read_sql('select * from f', db)",
+        "import subprocess, sys\nsubprocess.run([sys.executable, '-c', '']); back = bars.assign(trend=bars.Open)",
+    ],
+)
+def test_a_journey_that_cannot_be_followed_is_unverified(journey):
+    result = trace_script(twin(FEATURES + journey + TRADE, "leaky")[0])
+    assert (result.verdict, result.failure) == ("unverified", None)
+    assert any(gap.place for gap in result.coverage.gaps)
+
+
+def test_a_pickled_model_remembers_what_it_was_fitted_on():
+    check_twins("""
+        import joblib, pandas as pd
+        from sklearn.linear_model import Ridge
+        from sklearn.preprocessing import StandardScaler
+        sales = pd.read_csv("data/sales.csv", parse_dates=["date"], index_col="date")
+        X, y = sales[["heat", "promo"]], sales.units
+        scaler = StandardScaler().fit(X)  #leaky
+        scaler = StandardScaler().fit(X[:250])  #clean
+        joblib.dump({"scaler": scaler, "model": Ridge().fit(scaler.transform(X[:250]), y[:250])}, "model.joblib")
+        kept = joblib.load("model.joblib")
+        print(kept["model"].score(kept["scaler"].transform(X[250:]), y[250:]))
+    """)
 
 
 @pytest.mark.parametrize(
@@ -159,3 +194,20 @@ def test_a_damaged_record_is_a_gap(stage):
     result = stage("trade.py", CSV_READER)
     assert result.verdict == "unverified"
     assert "Trace that script again" in result.coverage.gaps[0].reason
+
+
+def test_declared_lags_cross_scripts_until_the_ledger_changes(stage):
+    ledger = '[sources.bars]\npath = "data/bars.csv"\ncolumns.Volume = {{ lag = "{}" }}'
+    Path("knowable.toml").write_text(ledger.format("3d"))
+    stage("prepare.py", twin(FEATURES + "bars.assign(trend=bars.Volume).to_csv('f.csv')", "clean")[0])
+    assert [error.rule for error in stage("trade.py", CSV_READER).errors] == ["unpublished-value"]
+    Path("knowable.toml").write_text(ledger.format("4d"))
+    assert "the ledger has changed" in stage("trade.py", CSV_READER).coverage.gaps[0].reason
+
+
+@pytest.mark.parametrize(("which", "rule"), [("leaky", "centred-window"), ("clean", "unpublished-value")])
+def test_the_ledger_applies_to_a_saved_file_that_it_names(which, rule):
+    late = "trend" if which == "clean" else "Volume"
+    ledger = f'[sources.features]\npath = "f.csv"\ncolumns.{late} = {{ lag = "3d" }}'
+    result = trace_script(twin(FEATURES + JOURNEYS["csv"] + TRADE, which)[0], ledger)
+    assert [error.rule for error in result.errors] == [rule]

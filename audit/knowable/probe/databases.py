@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import zlib
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from . import records, renumbering, shadows, snapshots
 from .calls import Call
 from .lanes import BLANK, Lanes
 from .shadows import kind_of
-from .snapshots import Snapshot
+from .snapshots import Snapshot, is_plain
 
 _MIDNIGHT = re.compile(r"( 00:00:00)?(\.0+)?(\+00:00)?$")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -99,6 +99,11 @@ def _words(text: str) -> list[str]:
     return list(dict.fromkeys("".join(groups).lower() for groups in _WORD.findall(text)))
 
 
+def named_in(query: str) -> list[Snapshot]:
+    """The tables of this run that a query mentions."""
+    return [stored.snapshot for (_, table), stored in _tables.items() if stored and table in _words(query)]
+
+
 def _positions(stored: Stored, marks: dict[str, Any]) -> Any:
     """Which stored row each row of the result is, judged by the columns that they share. -1 where it is unclear."""
     shared = {name: stored.marks[stored.snapshot.names.index(name)] for name in marks if name in stored.snapshot.names}
@@ -121,7 +126,7 @@ def _row_keys(columns: list[Any]) -> Any:
     return keys
 
 
-def find(call: Call, value: Any, is_plain: Callable[[Snapshot], bool]) -> Snapshot | None:
+def find(call: Call, value: Any) -> Snapshot | None:
     """The shadow of a query's result, if it read tables that were saved."""
     database, query = _database(call), query_of(call)
     tables = [stored for word in _words(query) if (stored := _stored(call.site, database, word))]

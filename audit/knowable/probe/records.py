@@ -14,7 +14,7 @@ from typing import Any, Callable, Sequence
 from . import claims, renumbering, wire
 from . import lanes as L
 from .channel import settings
-from .snapshots import Snapshot
+from .snapshots import Snapshot, is_plain
 
 VERSION = 1
 FOLDER = ".knowable_cache"
@@ -75,6 +75,7 @@ def write(place: str, size: str, digest: str, held: list[Snapshot | None], check
     if held:
         flat: dict[int, Any] = {}
         contents = {"held": [_packed(each, flat) for each in held], "checksums": checksums}
+        contents["is_plain"] = all(map(is_plain, filter(None, held)))
         _store(f"{size}-{digest}-{place}-{_RUN}.saved", contents)
 
 
@@ -118,13 +119,16 @@ def find(site: int, size: str, digest: Callable[[], str]) -> tuple[list[Snapshot
     if not names:
         return [], []
     name = max(names, key=lambda each: os.path.getmtime(_path(each)))
+    contents = {}
     try:
-        contents, run = _load(name), _earlier_run(_run_of(name))
+        contents = _load(name)
+        run = _earlier_run(_run_of(name))
         shaped: dict[int, Any] = {}
         return [_unpacked(each, run, shaped) for each in contents["held"]], contents["checksums"]
     except (OSError, ValueError, LookupError, TypeError) as error:
-        problem = error if type(error) is ValueError else "its record is damaged"
-        claims.gap(site, f"An earlier script saved this data, but {problem}. Trace that script again.")
+        if not contents.get("is_plain"):
+            problem = error if type(error) is ValueError else "its record is damaged"
+            claims.gap(site, f"An earlier script saved this data, but {problem}. Trace that script again.")
         return [], []
 
 

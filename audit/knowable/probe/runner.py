@@ -11,12 +11,13 @@ import os
 import runpy
 import signal
 import sys
+import traceback
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from . import activation, channel, claims, compilers, importing, plots, saving, tracebacks, workers
+from . import activation, by_hand, channel, claims, compilers, importing, plots, saving, tracebacks, workers
 from .channel import settings
 
 _PR_SET_PDEATHSIG = 1
@@ -57,6 +58,7 @@ def _install() -> None:
     importing.install()
     sys.meta_path.insert(0, importing.AfterImport({"matplotlib.pyplot": plots.never_block, **compilers.ADJUSTMENTS}))
     workers.install()
+    activation.BEFORE_CALL.append(by_hand.watch)
     tracebacks.hide_in_threads()
     for name in settings["plugins"]:
         import_module(f".{name}", __package__).start()
@@ -98,6 +100,7 @@ def _run_notebook(namespace: dict[str, Any]) -> None:
     path = os.path.abspath(sys.argv[0])
     os.chdir(os.path.dirname(path))
     os.environ["MPLBACKEND"] = "agg"
+    sys.excepthook = traceback.print_exception  # Python's own hook looks for the lines of a cell in a file
     builtins.__dict__["display"] = _display
     for number, text in settings["cells"]:
         name = f"{path}, cell {number}"

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import channel, claims, columns, databases, fits, lineage, records, shadows, snapshots, ticks
+from . import by_hand, channel, claims, columns, databases, fits, lineage, records, shadows, snapshots, ticks
 from . import lanes as L
 from .calls import Call, Handler
 from .lanes import BLANK, Lanes
 from .shadows import NOT_HANDLED, Entry
-from .snapshots import Snapshot
+from .snapshots import Snapshot, hides_nothing, is_plain
 
 _ENDINGS = {"save": ".npy", "savez": ".npz", "savez_compressed": ".npz"}  # numpy adds these
 
@@ -24,6 +24,7 @@ class Written(NamedTuple):
 
 _files: dict[str, Written] = {}
 _digests: dict[tuple[str, Any], str] = {}
+_buffers = shadows.SideTable()  # what was saved to each file in memory
 _read_from = shadows.SideTable()  # how many pickles each open file has given
 
 
@@ -72,6 +73,8 @@ def keep(call: Call, snapshot: Snapshot | None) -> None:
     target = call.field("target")[0]
     path = _path_of(target)
     if path is None:
+        if hasattr(target, "getvalue"):
+            _buffers.keep(target, [*(_buffers.find(target) or ()), snapshot])
         return
     stream = not isinstance(target, (str, os.PathLike))
     if not stream and call.package == "numpy" and not path.endswith(_ENDINGS.get(call.name, "")):
@@ -94,7 +97,7 @@ def _announce(call: Call, snapshot: Snapshot | None, name: str) -> None:
     parts = []
     for leaf in snapshot.leaves() if snapshot else ():
         for part in leaf.parts if leaf.shape else ():
-            if type(part[L.ROW]) is int or _is_plain(part):
+            if type(part[L.ROW]) is int or hides_nothing(part):
                 continue
             rows, mark = part[L.ROW], L.whole_mark(part[L.MARK])
             if not lineage.LINEAGES[mark].stakes:  # a profit is a result
@@ -104,19 +107,6 @@ def _announce(call: Call, snapshot: Snapshot | None, name: str) -> None:
                 parts.append({"mark": mark, "count": rows.size, "ahead": int(ahead.sum()), "rows": identities})
     if parts:
         channel.send("saved", site=lineage.SITES[call.site], name=name, parts=parts)
-
-
-def _is_plain(lanes: Lanes) -> bool:
-    """Whether reading these cells back as a source of their own would hide nothing."""
-    found = lineage.LINEAGES[L.whole_mark(lanes[L.MARK])]
-    steps = [lineage.STEPS[number] for number in lineage.bits(found.steps)]
-    if found.fits or any(step.cause or step.kind in ("unknown", "shuffle", "copies") for step in steps):
-        return False
-    return L.top(lanes[L.DUE]) == ticks.NEVER and not np.any(lanes[L.KNOWN] > lanes[L.ROW] | ticks.TAG)
-
-
-def is_plain(snapshot: Snapshot) -> bool:
-    return all(_is_plain(lanes) for leaf in snapshot.leaves() for lanes in leaf.lanes)
 
 
 def _digest(path: str) -> str:
@@ -133,6 +123,7 @@ def _current() -> dict[str, Written]:
 
 def _held_by(site: int, path: str) -> list[Snapshot | None]:
     state, written = _state(path), _files.get(path)
+    by_hand.opened.pop(path, None)
     if written and written.state in (None, state):
         return written.snapshots
     if state is None or not os.path.isfile(path):
@@ -143,11 +134,12 @@ def _held_by(site: int, path: str) -> list[Snapshot | None]:
             return file.snapshots
     if written and not all(map(is_plain, filter(None, written.snapshots))):
         claims.gap(site, f"{os.path.basename(path)} was changed out of the tracer's sight after the script saved it.")
+    by_hand.check_load(site, path)
     return records.find(site, f"{state[0]}", lambda: _digest(path))[0]
 
 
 def _is_copy(path: str, other: str) -> bool:
-    return other in _current() and _digest(path) == _digest(other)
+    return _files[other].state == _state(other) and _digest(path) == _digest(other)
 
 
 def restored(call: Call) -> bool:
@@ -158,12 +150,14 @@ def restored(call: Call) -> bool:
 def restore(call: Call, value: Any) -> Any:
     """If this load read back what was saved earlier, give the value that shadow and return the one for its place."""
     if databases.is_database_call(call):
-        snapshot = databases.find(call, value, is_plain)
+        snapshot = databases.find(call, value)
         origin = {"path": None, "query": databases.query_of(call)}
+        by_hand.check_load(call.site, None)
     else:
         target = call.field("target")[0]
         origin = {"path": _path_of(target), "query": None}
-        snapshot = _choose(call, target, _held_by(call.site, origin["path"])) if origin["path"] else None
+        held = _held_by(call.site, origin["path"]) if origin["path"] else _buffers.find(target) or []
+        snapshot = _choose(call, target, held)
     if snapshot is None:
         return NOT_HANDLED
     is_declared = (channel.ask("is_declared", **origin) or {}).get("answer")
@@ -213,7 +207,7 @@ def _with_declared_arrivals(call: Call, value: Any, snapshot: Snapshot) -> Snaps
     lanes = list(table.lanes)
     for number, name in enumerate(table.names[: table.shape[1]], 1):
         declared = snapshots.named(fresh, name)
-        if declared and not _is_plain(declared):
+        if declared and not hides_nothing(declared):
             lanes[number] = L.combine(
                 L.edit(lanes[number], known=_beyond_own_row(lanes[number])), L.influence(declared)
             )
@@ -228,6 +222,12 @@ def _beyond_own_row(lanes: Lanes) -> Any:
 def finish() -> None:
     """Leave records for the next script. A folder that cannot be written is no reason to fail this one."""
     try:
+        for path, site in by_hand.opened.items():
+            if path in _files and not all(map(is_plain, filter(None, _files[path].snapshots))):
+                by_hand.read_back(site)
+        for query, site in by_hand.selected.items():
+            if not all(map(is_plain, databases.named_in(query))):
+                by_hand.read_back(site)
         for path, file in _current().items():
             held = file.snapshots if any(file.snapshots) else []
             records.write(path, f"{os.path.getsize(path)}", _digest(path) if held else "", held)

@@ -7,7 +7,7 @@ from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 
-from . import containers, shadows
+from . import containers, lineage, shadows, ticks
 from . import lanes as L
 from .calls import is_users, package_of
 from .lanes import BLANK, Lanes
@@ -38,6 +38,19 @@ class Snapshot(NamedTuple):
 
     def summary(self) -> Lanes:
         return L.combine_all(L.latest(lanes) for leaf in self.leaves() for lanes in leaf.lanes)
+
+
+def hides_nothing(lanes: Lanes) -> bool:
+    """Whether reading these cells back as a source of their own would hide nothing."""
+    found = lineage.LINEAGES[L.whole_mark(lanes[L.MARK])]
+    steps = [lineage.STEPS[number] for number in lineage.bits(found.steps)]
+    if found.fits or any(step.cause or step.kind in ("unknown", "shuffle", "copies") for step in steps):
+        return False
+    return L.top(lanes[L.DUE]) == ticks.NEVER and not np.any(lanes[L.KNOWN] > lanes[L.ROW] | ticks.TAG)
+
+
+def is_plain(snapshot: Snapshot) -> bool:
+    return all(hides_nothing(lanes) for leaf in snapshot.leaves() for lanes in leaf.lanes)
 
 
 def take(entry: Entry, depth: int = 0) -> Snapshot | None:

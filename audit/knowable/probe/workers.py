@@ -23,10 +23,10 @@ _users_tasks = [0]  # how many of the user's functions workers have begun in thi
 def _hand(entry: Entry, site: int) -> None:
     value, place = entry
     earlier = _handed.get(id(value))
-    if earlier is not None and earlier[1] is not place and earlier[1] != place:
+    if (isinstance(value, int) and -5 <= value <= 256) or (earlier is not None and earlier[1] != place):
         # `True` and small integers are shared objects, so there is no telling which result is which.
-        place = shadows.unknown(site, "equal values that were passed between threads", [earlier, entry])
-    if place is not None:
+        place = shadows.unknown(site, "equal values that were passed between threads", [earlier or entry, entry])
+    if place is not None and value is not None:
         if len(_handed) >= MOST_HANDED:
             _handed.clear()
             claims.gap(site, "More values were passed between threads than the tracer could keep.")
