@@ -74,7 +74,9 @@ def test_failures_in_a_sibling_module(python, project, helper):
 
 @pytest.mark.parametrize("module", ["pkg", "pkg.run", "pkg.missing"])
 def test_modules(python, project, module):
-    show = "import sys\nfrom . import SIZE\nprint(SIZE, sys.argv, sys.path[0], __name__, __spec__.name, __file__)\n1 / 0"
+    show = (
+        "import sys\nfrom . import SIZE\nprint(SIZE, sys.argv, sys.path[0], __name__, __spec__.name, __file__)\n1 / 0"
+    )
     folder = project({"pkg/__init__.py": "SIZE = 2", "pkg/__main__.py": show, "pkg/run.py": show})
     assert_parity(python, folder, "-m", module)
 

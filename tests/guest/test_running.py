@@ -80,7 +80,12 @@ def test_a_module_gets_its_arguments_and_input():
 
 
 def test_a_notebook_runs_in_its_own_folder():
-    cells = ["# Title", "%matplotlib inline\n!false\n" + LOAD.replace("data/", ""), SIGNAL, f"display(1)\n%time {TRADE}"]
+    cells = [
+        "# Title",
+        "%matplotlib inline\n!false\n" + LOAD.replace("data/", ""),
+        SIGNAL,
+        f"display(1)\n%time {TRADE}",
+    ]
     result = tracing.trace(write("data/study.ipynb", notebook(*cells)))
     assert (places(result), result.failure) == ([("data/study.ipynb", 3, 2)], None)
 
@@ -136,7 +141,9 @@ def is_running(pid):
     [(os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)],
 )
 def test_a_signal_stops_the_script_and_keeps_the_audit(send, number):
-    write("script.py", LEAKY + "import os, time; print(os.getpid(), flush=True)\nwhile True: time.sleep(0.05); bars + 1")
+    write(
+        "script.py", LEAKY + "import os, time; print(os.getpid(), flush=True)\nwhile True: time.sleep(0.05); bars + 1"
+    )
     if number == signal.SIGKILL and sys.platform != "linux":
         pytest.skip("only Linux ends a process with its parent")
     with subprocess.Popen(
@@ -160,7 +167,9 @@ def test_a_signal_stops_the_script_and_keeps_the_audit(send, number):
 def test_progress_is_shown_on_a_terminal():
     write("script.py", LEAKY + "input()")
     screen, terminal = pty.openpty()
-    with subprocess.Popen([*COMMAND, "-o", "audit.txt", "script.py"], stdin=subprocess.PIPE, stderr=terminal) as process:
+    with subprocess.Popen(
+        [*COMMAND, "-o", "audit.txt", "script.py"], stdin=subprocess.PIPE, stderr=terminal
+    ) as process:
         shown = os.read(screen, 200)
         process.communicate(b"\n")
     os.close(screen)
@@ -218,6 +227,12 @@ def test_a_saved_trace_is_shown_again_and_holds_no_values():
     assert not [value for value in closes if value in saved]
     write("script.py", "\n" + LEAKY)
     assert "script.py is missing or has changed" in knowable_trace("--load", "data/run.json").stdout
+
+
+def test_what_a_replay_saw_is_shown_but_not_saved():
+    done = knowable_trace("--confirm", "--save", "run.json", write("script.py", LEAKY))
+    assert (done.returncode, "= Replay:" in done.stderr) == (1, True)
+    assert "Replay:" not in Path("run.json").read_text()
 
 
 def test_a_version_1_trace_is_still_read():

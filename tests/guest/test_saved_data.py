@@ -64,9 +64,11 @@ def test_a_column_that_sql_computes_is_unverified():
     "journey",
     [
         "bars.to_csv('f.csv')\nprint(file=open('f.csv', 'a'), flush=True)\nback = pd.read_csv('f.csv')",
-        "import csv\nwith open('f.csv', 'w') as f:\n    csv.writer(f).writerows([list(bars), *bars.values.tolist()])\n"
+        "import csv\nwith open('f.csv', 'w') as f:\n"
+        "    csv.writer(f).writerows([list(bars), *bars.values.tolist()])\n"
         "back = pd.read_csv('f.csv')",
-        "import csv\nbars.to_csv('f.csv', index=False)\nback = pd.DataFrame(csv.DictReader(open('f.csv'))).astype(float)",
+        "import csv\nbars.to_csv('f.csv', index=False)\n"
+        "back = pd.DataFrame(csv.DictReader(open('f.csv'))).astype(float)",
         "db = sqlite3.connect(':memory:')\nbars.to_sql('f', db, index=False)\n"
         + AS_FRAME.format("db.execute('select * from f').fetchall()"),
         "db = sqlite3.connect(':memory:')\ndb.execute('create table f (Close, trend, label)')\n"

@@ -35,7 +35,10 @@ def script_options(command: Callable[..., None]) -> Callable[..., None]:
 @output_options
 @click.option("--confirm", is_flag=True, help="Test each finding by running the script again on changed data.")
 @click.option(
-    "--save", type=click.Path(dir_okay=False, path_type=Path), callback=not_a_script, help="Keep the trace in this file."
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=not_a_script,
+    help="Keep the trace in this file.",
 )
 @click.option("--load", type=EXISTING_FILE, help="Show a trace that --save kept, and run nothing.")
 @script_options

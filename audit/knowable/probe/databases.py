@@ -156,7 +156,7 @@ def find(call: Call, value: Any) -> Snapshot | None:
         return None
     if result is None:
         return Snapshot("cells", (), [lost], [], [])
-    index = next((found[name] for name in result.index if name in found), index)
+    index = next((found[name] for name in result.levels if name in found), index)
     columns = [L.combine(found.get(name, lost), chosen_by) for name in result.columns]
     return Snapshot("table", (result.length, len(columns)), [index, *columns], names, [])
 

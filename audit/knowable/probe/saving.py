@@ -142,11 +142,6 @@ def _is_copy(path: str, other: str) -> bool:
     return _files[other].state == _state(other) and _digest(path) == _digest(other)
 
 
-def restored(call: Call) -> bool:
-    """Whether this load read back what was saved earlier, and now has its shadow."""
-    return restore(call, call.result) is not NOT_HANDLED
-
-
 def restore(call: Call, value: Any) -> Any:
     """If this load read back what was saved earlier, give the value that shadow and return the one for its place."""
     if databases.is_database_call(call):

@@ -10,7 +10,7 @@ import msgspec
 
 from knowable.errors import KnowableError
 from knowable.files import write_atomically
-from knowable.findings import Result
+from knowable.findings import Finding, Result
 from knowable.render import render
 from knowable.render.json import from_json
 
@@ -39,7 +39,16 @@ def _digest(file: Path) -> str | None:
     return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() if is_readable else None
 
 
+def _without_values(finding: Finding) -> Finding:
+    """What a replay saw quotes the script's own numbers."""
+    if finding.evidence is None:
+        return finding
+    details = tuple(detail for detail in finding.evidence.details if not detail.startswith("Replay:"))
+    return finding._replace(evidence=finding.evidence._replace(details=details))
+
+
 def save(file: Path, script: str, result: Result) -> None:
+    result = result._replace(findings=tuple(map(_without_values, result.findings)))
     quoted = sorted({place.path for finding in result.findings for place in (finding.place, *finding.related)})
     folder = os.path.relpath(Path.cwd(), file.resolve().parent)
     run = _Run(VERSION, script, folder, {path: _digest(Path(path)) for path in quoted})
