@@ -45,6 +45,11 @@ def test_a_finding_gets_a_witness(confirm):
     assert "changes the position issued then from" in witness(confirm(CENTRED))
 
 
+def test_a_position_that_is_long_or_flat_gets_a_witness(confirm):
+    sentence = witness(confirm(CENTRED.replace("(side.shift()", "((side > 0).astype(int).shift()")))
+    assert sentence.endswith(("from 0 to 1.", "from 1 to 0."))
+
+
 def test_least_squares_is_blind_to_scaling_but_the_finding_stands(confirm):
     result = confirm(
         START

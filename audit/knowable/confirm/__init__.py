@@ -45,7 +45,9 @@ def _experiment(replays: Replays, flows: list[Flow], known: list[Experiment], un
         raise NoReplay("two runs on the same data gave different results. Seed the script's random numbers")
 
     def witness(experiment: Experiment) -> str | None:
-        return baseline.witness(Observations(replays.run(experiment.changes)), experiment)
+        # A long position stays long when the future is made better still, so both ways are tried.
+        changed = (Observations(replays.run(experiment.changes, direction)) for direction in (1, -1))
+        return next(filter(None, (baseline.witness(each, experiment) for each in changed)), None)
 
     for number, experiment in enumerate(known[:MOST_EXPERIMENTS]):
         try:

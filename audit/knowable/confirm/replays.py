@@ -22,11 +22,18 @@ class NoReplay(Exception):
     """The experiment cannot be done. The message says why."""
 
 
-def replay_settings(folder: Path, own: Path | None = None, changes: Changes | None = None) -> dict[str, Any]:
+def replay_settings(
+    folder: Path, own: Path | None = None, changes: Changes | None = None, direction: int = 1
+) -> dict[str, Any]:
     """With no folder of its own, a run is the real one, and only keeps what it downloads."""
     return {
         "plugins": ["replay"],
-        "replay": {"downloads": str(folder), "folder": own and str(own), "changes": changes or {}},
+        "replay": {
+            "downloads": str(folder),
+            "folder": own and str(own),
+            "changes": changes or {},
+            "direction": direction,
+        },
     }
 
 
@@ -71,7 +78,8 @@ class Replays:
         marked = [trace.config.root.resolve()] if trace.config.file and not ledger else []
         self.root = Path(os.path.commonpath([self.cwd, home, *near, *marked]))
 
-    def run(self, changes: Changes) -> Trace:
+    def run(self, changes: Changes, direction: int = 1) -> Trace:
+        """Numbers are raised, or with direction -1 lowered."""
         _check_size(self.root)
         with tempfile.TemporaryDirectory(prefix="knowable-") as name, open(os.devnull, "wb") as silence:
             own = Path(name).resolve()
@@ -91,7 +99,7 @@ class Replays:
                 ledger=self.ledger,
                 cwd=copied(self.cwd),
                 output=silence,
-                settings={**replay_settings(self.folder, own, changes), "measures": True},
+                settings={**replay_settings(self.folder, own, changes, direction), "measures": True},
             )
         for refusal in replayed.extras.get("refused", [])[-1:] if replayed.failure else ():
             where = f"{os.path.basename(refusal['path'])}:{refusal['line']}"

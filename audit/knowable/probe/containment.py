@@ -89,7 +89,7 @@ def _redirect_sqlite() -> None:
             name = unquote(urlsplit(name).path)
         return connect(database if _is_in_memory(name) else _copied(name), *args, **kwargs)
 
-    sqlite3.connect = sqlite3.dbapi2.connect = connect_to_copy  # type: ignore[assignment]
+    sqlite3.connect = sqlite3.dbapi2.connect = connect_to_copy
 
 
 def _is_in_memory(name: str) -> bool:

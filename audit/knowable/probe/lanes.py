@@ -338,7 +338,9 @@ def written(holder: list[Lanes], slot: int, shape: tuple[int, ...], key: Any, ne
             copies[k] = np.array(spread(lanes[k], shape), dtype=np.int64, order="C")
         elif lanes[k].shape != shape:
             copies[k] = np.broadcast_to(lanes[k], shape).copy()
-        copies.get(k, lanes[k])[key] = new[k]
+        target: Any = copies.get(k, lanes[k])
+        target[key] = new[k]
+        del target  # a lingering reference would look like another owner
     if copies:
         holder[slot] = tuple([copies.get(k, lanes[k]) for k in range(7)])
 

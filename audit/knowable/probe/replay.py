@@ -99,7 +99,9 @@ def _change_column(table: Any, number: int, rows: Any, source: int) -> int:
     random, new = np.random.default_rng(source), old.copy()
     if old.dtype.kind == "f" or len(np.unique(old)) >= FEWEST_AMOUNTS:
         # One factor for each row keeps a bar's high above its low.
-        new[rows] = (old * random.uniform(1.05, 1.5, len(old))).astype(old.dtype)[rows]
+        new[rows] = (old * random.uniform(1.05, 1.5, len(old)) ** settings["replay"]["direction"]).astype(old.dtype)[
+            rows
+        ]
     elif len(np.unique(old)) == 2:
         new[rows] = random.permutation(old[rows])
     count = int(np.count_nonzero((new != old) & (old == old)))

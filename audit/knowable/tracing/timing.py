@@ -55,6 +55,12 @@ def check_times(judge: "Judge", batch: Batch, counted: Any) -> None:
             judge.violations += [
                 Violation(culprit, Breach.FUTURE, batch, positions, limit, early) for culprit in culprits
             ]
+    if early is not None and batch.step.does in SCORES:
+        # A late fit must not hide a feature that belongs to the outcome's own bar.
+        hidden = late & (parts.event > early.assumed) & (parts.event <= limits.assumed) & (parts.known != NEVER)
+        for positions, cell, limit in _by_mark(batch, parts._replace(known=parts.event), hidden, early):
+            culprits = or_same_bar(judge, [], cell, batch)
+            judge.violations += [Violation(each, Breach.FUTURE, batch, positions, limit, early) for each in culprits]
     if judge.schedule.retrain or judge.schedule.training_takes:
         _check_retraining(judge, batch, parts, starts, counted[batch.owner] & ~late)
 

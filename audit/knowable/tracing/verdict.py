@@ -41,6 +41,7 @@ def coverage_of(judge: Judge) -> Coverage:
     unknown = sum(1 << number for number, step in trace.steps.items() if step.does == "unknown")
     predicted = any(batch.step.does == "predict" and counted.any() for batch, counted in judge.judged.items())
     decisions = verified = 0
+    forecasts = set()
     for batch, counted in judge.judged.items():
         lost = np.zeros(len(counted), bool)
         for marks, owner in _marks_of(batch) if unknown else ():
@@ -50,8 +51,12 @@ def coverage_of(judge: Judge) -> Coverage:
                     lost[owner[marks == mark]] = True
         # A forecast that is then scored is still one decision.
         if not (predicted and batch.outcomes is not None and any(judge.blame.steps(m, "predict") for m in batch.marks)):
-            decisions += int(counted.sum())
-            verified += int((counted & ~lost).sum())
+            # `predict` and `score` on the same rows make the same forecasts.
+            made = tuple(message.get("model") for message in batch.messages), batch.identities[counted].tobytes()
+            if batch.step.does != "predict" or made not in forecasts:
+                forecasts.add(made)
+                decisions += int(counted.sum())
+                verified += int((counted & ~lost).sum())
     if not decisions and not gaps:
         gaps[Gap(NOTHING_TO_CHECK)] = None
     # A transformer that keeps its columns apart is recorded once more for each group of them.
