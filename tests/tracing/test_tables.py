@@ -122,6 +122,51 @@ for t in range(100, len(R), 50):
     w = minimize(lambda w: w @ cov @ w + (w.sum() - 1) ** 2, np.ones(4) / 4).x
     earned.extend(R[t : t + 50] @ w)
 print(np.sum(earned))""",
+    "weights set by label": """
+R = df.pivot(index="date", columns="ticker", values="ret").dropna()
+weights = pd.DataFrame(0.0, index=R.index, columns=R.columns)
+for i in range(20, len(R) - 5, 5):
+    best = R.iloc[i - 20 : i + 5].sum().nlargest(2).index  #leaky
+    best = R.iloc[i - 20 : i].sum().nlargest(2).index  #clean
+    weights.loc[R.index[i : i + 5], best] = 0.5
+print((weights * R).sum(axis=1).add(1).prod())""",
+    "monthly momentum": """
+prices = df.pivot_table(index="date", columns="ticker", values="close")
+monthly = prices.groupby(prices.index.to_period("M")).last().pct_change()
+earned = {}
+for month in monthly.index[4:]:
+    past = monthly.loc[month - 3 : month].mean()  #leaky
+    past = monthly.loc[month - 3 : month - 1].mean()  #clean
+    earned[month] = monthly.loc[month, past.sort_values().index[-2:]].mean()
+print((1 + pd.Series(earned)).cumprod().iloc[-1])""",
+    "argsort": """
+R = df.pivot(index="date", columns="ticker", values="ret").dropna().to_numpy()
+W = np.zeros_like(R)
+for t in range(10, len(R)):
+    W[t, np.argsort(R[t - 10 : t + 1].sum(axis=0))[-2:]] = 0.5  #leaky
+    W[t, np.argsort(R[t - 10 : t].sum(axis=0))[-2:]] = 0.5  #clean
+print(np.cumsum((W * R).sum(axis=1))[-1])""",
+    "a merged aggregate": """
+df["month"] = df.date.dt.to_period("M")
+risk = df.groupby(["ticker", "month"], as_index=False).agg(risk=("ret", "std"))
+risk["month"] = risk.month + 0  #leaky
+risk["month"] = risk.month + 1  #clean
+df = df.merge(risk, on=["ticker", "month"], how="left")
+print((df.next / df.risk * np.sign(df.ret)).sum(), ((df.risk < 0.01) * df.next).sum())""",
+    "survivors": """
+last = df[df.date == df.date.max()]  #leaky
+last = df[df.date == df.date.min()]  #clean
+df = df[df.ticker.isin(last[last.close > last.close.min()].ticker)]
+print((np.sign(df.ret) * df.next).sum())""",
+    "a filter for each ticker": """
+def features(t):
+    t = t.sort_values("date").copy()
+    t["trend"] = t.close.rolling(9, center=True).mean()  #leaky
+    t["trend"] = t.close.rolling(9).mean()  #clean
+    t["position"] = (t.close > t.trend).astype(int).shift()
+    return t
+df = df.groupby("ticker", group_keys=False)[["date", "close", "ret"]].apply(features)
+print((df.position * df.ret).groupby(df.date).mean().cumsum().iloc[-1])""",
     "einsum": """
 R = df.pivot(index="date", columns="ticker", values="ret").dropna().values
 print(np.einsum("ij,ij->i", np.sign(R), R).sum())  #leaky

@@ -9,7 +9,8 @@ TABLE: Table = {
     **entries(
         "numpy",
         "array asarray asanyarray ascontiguousarray asmatrix matrix copy astype tolist item view "
-        "float16 float32 float64 uint8 int8 int16 int32 int64 bool_ real nan_to_num fromiter masked_invalid filled poly1d",
+        "float16 float32 float64 uint8 int8 int16 int32 int64 bool_ real nan_to_num "
+        "fromiter masked_invalid filled poly1d",
         Call(Does.COPY),
     ),
     **entries(
@@ -34,8 +35,8 @@ TABLE: Table = {
     **entries("numpy", "nonzero flatnonzero argwhere", Call(Does.SELECT)),
     **entries(
         "numpy",
-        "reshape ravel flatten squeeze expand_dims transpose swapaxes moveaxis rollaxis atleast_1d atleast_2d atleast_3d "
-        "repeat tile broadcast_to sliding_window_view as_strided diag diagonal triu tril pad "
+        "reshape ravel flatten squeeze expand_dims transpose swapaxes moveaxis rollaxis atleast_1d atleast_2d "
+        "atleast_3d repeat tile broadcast_to sliding_window_view as_strided diag diagonal triu tril pad "
         "split array_split hsplit vsplit",
         Call(Does.RESHAPE),
     ),

@@ -103,6 +103,10 @@ def chooser_of(frame: Any, key: Entry, rows: Any) -> Lanes:
     return L.take(building.as_column(key, labels_of(frame)), rows)
 
 
+def column_chooser(key: Entry) -> Lanes | None:
+    return None if key[1] is None and type(key[0]) in (str, slice) else shadows.summary(key)
+
+
 def without_names(frame: Any, table: Table, chooser: Lanes, rows: Any = EVERYTHING[0]) -> Lanes:
     """Picking an entity's rows by its name reads nothing that happened in them."""
     read = lineage.LINEAGES[L.whole_mark(chooser[MARK])].columns & ~columns.ROLES["clock"]
@@ -168,8 +172,7 @@ def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -
     chooser = chooser_of(frame, row_key, rows)
     if chooser is not BLANK and is_mask(row_key[0]):
         chooser = without_names(frame, table, chooser, rows)
-    by_column = None if column_key[1] is None and type(column_key[0]) in (str, slice) else shadows.summary(column_key)
-    if by_column is not None:
+    if by_column := column_chooser(column_key):
         chooser = L.combine(chooser, L.influence(by_column))
     is_whole = type(rows) is slice and rows == EVERYTHING[0]
     by_place = how in ("iloc", "iat") or type(row_key[0]) is slice or isinstance(frame, pd.Index)

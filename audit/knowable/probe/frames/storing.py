@@ -13,7 +13,7 @@ from ..channel import settings
 from ..lanes import BLANK, MARK, ROW, Lanes
 from ..shadows import NOT_HANDLED, SCALARS, Entry, lanes_of
 from . import building, cellwise
-from .indexing import EVERYTHING, chooser_of, is_mask, locate_cells, split_key
+from .indexing import EVERYTHING, chooser_of, column_chooser, is_mask, locate_cells, split_key
 from .table import Table, aligned, blank, column_numbers, keep, reconcile, stored, table_of
 
 
@@ -64,6 +64,8 @@ def set_item(site: int, owner: Entry, key: Entry, value: Entry, how: str = "plai
     row_key, column_key = split_key(frame, key, how)
     rows, numbers = locate_cells(frame, table, row_key[0], column_key[0], how)
     numbers = [numbers] if type(numbers) is int else numbers
+    if by_column := column_chooser(column_key):
+        value = value[0], shadows.taint(value, L.influence(by_column))
     if type(rows) is int:
         _set_row(site, frame, table, rows, numbers, value, chooser_of(frame, row_key, rows))
     else:
@@ -87,6 +89,8 @@ def _set_columns(
     labels = frame.columns[numbers] if frame.ndim > 1 else [None]
     if isinstance(data, pd.Series) and len(numbers) > 1 and data.index.equals(labels):
         new = L.scalars(building.as_column(value, labels), len(labels))
+    elif isinstance(data, pd.Series) and not is_whole and data.index.equals(frame.index):
+        new = [L.take(building.as_column(value, frame.index), rows)] * len(numbers)
     else:
         new = _new_columns(site, value, index, labels, by_label=how == "loc")
     for number, lanes in zip(numbers, new):
