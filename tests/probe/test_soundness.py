@@ -87,7 +87,7 @@ for case in [{", ".join(f"case_{number}" for number in range(len(cases)))}]:
     try:
         case(*tables)
         ran += 1
-    except (AttributeError, ValueError, IndexError, KeyError):  # steps that do not fit together, or this pandas
+    except (AttributeError, ValueError, LookupError, TypeError):  # steps that do not fit together, or this pandas
         pass
 assert ran > 100
 """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from traced import check_twins
+from traced import check_clean, check_twins
 
 BARS = """
 import numpy as np, pandas as pd
@@ -148,11 +148,10 @@ for t in range(10, len(R)):
 print(np.cumsum((W * R).sum(axis=1))[-1])""",
     "a merged aggregate": """
 df["month"] = df.date.dt.to_period("M")
-risk = df.groupby(["ticker", "month"], as_index=False).agg(risk=("ret", "std"))
-risk["month"] = risk.month + 0  #leaky
-risk["month"] = risk.month + 1  #clean
+risk = df.groupby(["ticker", "month"], as_index=False).agg(risk=("ret", "std"))  #leaky
+risk = df.groupby(["ticker", df.month + 1]).agg(risk=("ret", "std")).reset_index()  #clean
 df = df.merge(risk, on=["ticker", "month"], how="left")
-print((df.next / df.risk * np.sign(df.ret)).sum(), ((df.risk < 0.01) * df.next).sum())""",
+print(((df.risk < 0.01) * df.next).sum())""",
     "survivors": """
 last = df[df.date == df.date.max()]  #leaky
 last = df[df.date == df.date.min()]  #clean
@@ -167,6 +166,16 @@ def features(t):
     return t
 df = df.groupby("ticker", group_keys=False)[["date", "close", "ret"]].apply(features)
 print((df.position * df.ret).groupby(df.date).mean().cumsum().iloc[-1])""",
+    "winners of one row": """
+R = df.pivot(index="date", columns="ticker", values="ret").dropna()
+earned = [R.iloc[i][R.iloc[i].nlargest(2).index].mean() for i in range(1, len(R))]  #leaky
+earned = [R.iloc[i][R.iloc[i - 1].nlargest(2).index].mean() for i in range(1, len(R))]  #clean
+print(np.sum(earned))""",
+    "winners by position": """
+R = df.pivot(index="date", columns="ticker", values="ret").dropna().to_numpy()
+earned = [R[t, np.argsort(R[t - 9 : t + 1].mean(axis=0))[-2:]].mean() for t in range(9, len(R))]  #leaky
+earned = [R[t, np.argsort(R[t - 9 : t].mean(axis=0))[-2:]].mean() for t in range(9, len(R))]  #clean
+print(np.sum(earned))""",
     "einsum": """
 R = df.pivot(index="date", columns="ticker", values="ret").dropna().values
 print(np.einsum("ij,ij->i", np.sign(R), R).sum())  #leaky
@@ -189,3 +198,18 @@ def test_signals(name):
 @pytest.mark.parametrize("name", PANELS)
 def test_panels(name):
     check_twins(STOCKS + PANELS[name])
+
+
+def test_looking_back_at_the_winners_is_not_holding_them():
+    check_clean(
+        STOCKS
+        + """
+R = df.pivot(index="date", columns="ticker", values="ret").dropna()
+earned = []
+for i in range(60, len(R), 20):
+    past = R.iloc[i - 60 : i]
+    winners = past.mean().nlargest(2).index
+    best = (1 + past[winners]).prod().idxmax()
+    earned.append(R.iloc[i : i + 20][[best]].mean(axis=1))
+print((1 + pd.concat(earned)).cumprod().iloc[-1])"""
+    )

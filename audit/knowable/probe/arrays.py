@@ -112,6 +112,12 @@ def _is_mask(key: Any) -> bool:
     return getattr(getattr(key, "dtype", None), "kind", "") == "b"
 
 
+def _is_portfolio(key: Entry, lanes: Lanes, result: Any) -> bool:
+    """Some entities of one row, picked by a ranking."""
+    entities, rows = key_entries(key)[-1][0], lanes[L.ROW]
+    return _is_row_list(entities) and len(shape_of(result)) == 1 and bool(len(result)) and np.ptp(rows) == 0
+
+
 def _is_row_list(key: Any) -> bool:
     return isinstance(key, (np.ndarray, list)) and np.ndim(key) == 1
 
@@ -207,7 +213,7 @@ class Array(Kind):
             position = position.to_numpy()
         lanes = indexed(lanes, array.shape, position)
         if chooser is not BLANK:
-            if _is_mask(position) and position.mean() < 0.9:
+            if position.mean() < 0.9 if _is_mask(position) else _is_portfolio(key, lanes, result):
                 lanes = claims.selected(site, chooser, lanes)
             lanes = L.combine(lanes, L.influence(chooser))
         return attach_view(result, array, L.through(lanes, lineage.step(site, "read")))

@@ -183,8 +183,9 @@ def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -
     else:
         picked = _rows_and_columns(site, table, rows, numbers)
         if chooser is not BLANK:
-            is_choice = is_mask(row_key[0]) or (table.order and by_place)
-            picked = filtered(site, picked, chooser, len(result) / max(len(frame), 1) if is_choice else 1)
+            is_choice = is_mask(row_key[0]) or (table.order and by_place) or _is_portfolio(picked, chooser)
+            share = len(result) / max(len(frame), 1) if column_key is EVERYTHING or is_mask(row_key[0]) else 0
+            picked = filtered(site, picked, chooser, share if is_choice else 1)
             if is_mask(row_key[0]):
                 picked.kept_by = (labels_of(frame), building.as_column(row_key, labels_of(frame)))
         if not isinstance(result, LABELLED):
@@ -206,6 +207,14 @@ def _rows_and_columns(site: int, table: Table, rows: Any, numbers: Any) -> Table
     return picked
 
 
+def _is_portfolio(picked: Table, chooser: Lanes) -> bool:
+    """Names picked from one row, or picked before the rows that they are then held for."""
+    rows = picked.columns[0][ROW] if picked.columns else ticks.NEVER
+    if not lineage.LINEAGES[L.whole_mark(chooser[MARK])].fits and type(picked.index[ROW]) is not int:
+        return False
+    return bool(np.size(rows) and (np.ptp(rows) == 0 or L.top(chooser[L.KNOWN]) < np.min(rows)))
+
+
 def labels_of(value: Any) -> Any:
     return value if isinstance(value, pd.Index) else value.index
 
@@ -224,7 +233,9 @@ def _one_row(site: int, table: Table, row: int, numbers: Any, chooser: Lanes, re
     if type(numbers) is int:
         cell = L.through(L.cell(table.columns[numbers], row), step)
         return shadows.attach(result, cell if influence is BLANK else L.combine_scalars(cell, influence))
-    cells = L.from_scalars([L.cell(table.columns[number], row) for number in numbers])
+    cells = table.row(row, numbers)
+    if chooser is not BLANK and len(numbers) < 0.9 * len(table.columns):
+        cells = claims.selected(site, L.latest(chooser), cells)  # a portfolio, as a list of names
     return keep(result, Table(BLANK, [L.through(L.combine(cells, influence), step)]))
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from functools import reduce
+from itertools import repeat
 from typing import Any, Callable
 
 import numpy as np
@@ -69,6 +71,17 @@ class Table:
     def take(self, positions: Any) -> Table:
         memo: L.Memo = {}
         return Table(L.take(self.index, positions, memo), [L.take(lanes, positions, memo) for lanes in self.columns])
+
+    def row(self, position: int, numbers: Any) -> Lanes:
+        """One row's cells, as a column. Most of a wide table's columns share their arrays, so each is read once."""
+        made: list[Any] = []
+        for group in zip(*[self.columns[number] for number in numbers]):
+            first = group[0]
+            if all(map(operator.is_, group, repeat(first))):
+                group = (first,)
+            cells = [lane if type(lane) is int else lane.item(position if lane.size > 1 else 0) for lane in group]
+            made.append(cells[0] if cells.count(cells[0]) == len(cells) else np.array(cells, dtype=np.int64))
+        return tuple(made) or BLANK
 
     def through(self, step: int) -> Table:
         return self.same_rows([L.through(lanes, step) for lanes in self.columns])
