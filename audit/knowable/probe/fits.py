@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,14 @@ def fewest_parts(parts: list[Lanes]) -> list[Lanes]:
     parts = merged_parts(parts)
     if len(parts) <= MOST_PARTS_KEPT_APART:
         return parts
-    lags = [part for part in parts if _is_plain_lag(part)]
-    others = [part for part in parts if not any(part is lag for lag in lags)]
-    return [*others, L.combine_all(lags)] if len(lags) > MOST_PARTS_KEPT_APART else parts
+    lags: list[Lanes] = []
+    others: list[Lanes] = []
+    for part in parts:
+        (lags if _is_plain_lag(part) else others).append(part)
+    if len(lags) <= MOST_PARTS_KEPT_APART:
+        return parts
+    *times, marks = zip(*lags)
+    return [*others, (*(reduce(L.later, lane) for lane in times), lineage.join_stale(marks))]
 
 
 def _is_plain_lag(part: Lanes) -> bool:

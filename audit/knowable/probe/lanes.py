@@ -55,7 +55,8 @@ def typical(lane: Any) -> int:
     if not lane.size:
         return NEVER
     for share in (0.53, 0.71, 0.37):
-        found: int = lane.item(tuple([int(length * share) for length in lane.shape]))
+        where = int(len(lane) * share) if lane.ndim == 1 else tuple([int(length * share) for length in lane.shape])
+        found: int = lane.item(where)
         if found > LEVEL:
             return found
     return top(lane)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from functools import lru_cache
-from typing import Any, Iterator, NamedTuple
+from functools import lru_cache, reduce
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from . import channel
 
@@ -95,6 +95,12 @@ def join(first: int, second: int) -> int:
     return mark_of(both)
 
 
+def join_stale(marks: Sequence[int]) -> int:
+    """Many lineages, seen from a later row, without storing each one on the way."""
+    fields = zip(*(LINEAGES[mark] for mark in marks))
+    return mark_of(Lineage._make(reduce(operator.or_, field) for field in fields)._replace(fresh=0))
+
+
 def _outermost(fits: frozenset[int]) -> frozenset[int]:
     """The first and last fit of each line, so that an accumulator's lineage does not grow with its loop."""
     by_step = defaultdict(list)
@@ -131,9 +137,13 @@ def step_kinds(mark: int) -> frozenset[str]:
     return frozenset(STEPS[number].kind for number in bits(LINEAGES[mark].steps))
 
 
-@lru_cache(maxsize=2**16)
 def looks_ahead(mark: int) -> bool:
-    return any(STEPS[number].cause for number in bits(LINEAGES[mark].steps))
+    return _any_cause(LINEAGES[mark].steps)
+
+
+@lru_cache(maxsize=2**12)
+def _any_cause(steps: int) -> bool:
+    return any(STEPS[number].cause for number in bits(steps))
 
 
 def export(mark: int) -> None:
