@@ -139,7 +139,8 @@ BY_INTERFACE = {
         import keras
         model = keras.Sequential()
         model.compile(loss="mse")
-        run = model.fit(x=X_train, y=y_train, validation_data=(X_test, y_test), callbacks=[keras.EarlyStopping()])  #leaky
+        stop = keras.EarlyStopping()
+        run = model.fit(x=X_train, y=y_train, validation_data=(X_test, y_test), callbacks=[stop])  #leaky
         run = model.fit(x=X_train, y=y_train, validation_data=(X_test, y_test))  #clean
         print(run.history["val_loss"], model.evaluate(X_test, y_test))
         """),

@@ -62,7 +62,8 @@ CASES = {
         result = sm.tsa.ARIMA(units[:300], order=(1, 0, 0)).fit()
         result = result.apply(units, refit=True)  #leaky
         result = result.apply(units)  #clean
-        print(mae(test["units"], result.get_prediction(start=300).predicted_mean), mae(units[300:], result.fittedvalues[300:]))
+        print(mae(test["units"], result.get_prediction(start=300).predicted_mean))
+        print(mae(units[300:], result.fittedvalues[300:]))
         """,
     "append": """
         result, errors = sm.tsa.ARIMA(units[:355], order=(1, 0, 0)).fit(), []

@@ -11,6 +11,7 @@ from ..lanes import BLANK, IDENTITY, ROW, Lanes
 from ..shadows import NOT_HANDLED, attach, shape_of
 from . import calendars
 from .composites import Passage, is_stateless, keeps_columns_apart, leaves, members, runs_users_code
+from .condensing import condensed
 from .datasets import dataset_of
 from .fitting import Handling, fitting, role_of
 from .inputs import Columns, attach_columns, attach_rows, columns_of, data_of, length_of
@@ -120,13 +121,14 @@ def _predictions(call: Call, arriving: Columns) -> Lanes | None:
     options = [entry for name, entry in call.keywords.items() if "iteration" in name or "tree" in name]
     model = L.combine(_knowledge(call), L.influence(shadows.merge(map(shadows.summary, options)) or BLANK))
     width = (*shape_of(call.result), 1, 1)[1] if call.name == "predict" and not calendars.is_prophet(estimator) else 1
-    return decisions.forecast(call.site, type(estimator).__name__, arriving.parts, model, count, width)
+    inputs = condensed(call.site, arriving.parts)
+    return decisions.forecast(call.site, type(estimator).__name__, inputs, model, count, width)
 
 
 def predict(call: Call) -> Handling:
     estimator = call.receiver[0]
     arriving = yield from _passing(call)
-    spec = class_spec(type(estimator))
+    spec = class_spec(estimator)
     if spec and spec.cause and arriving.parts:
         return _decoded(call, arriving, spec.cause)
     learned = state_of(estimator).learned

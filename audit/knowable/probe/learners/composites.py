@@ -49,7 +49,7 @@ def is_stateless(estimator: Any) -> bool:
 
 
 def keeps_columns_apart(step: Any) -> bool:
-    spec = class_spec(type(step))
+    spec = class_spec(step)
     return bool(spec and spec.axis) or any(base.__name__ == "OneToOneFeatureMixin" for base in type(step).__mro__)
 
 
@@ -67,7 +67,7 @@ def _positions(chosen: Any, columns: Columns, data: Any) -> list[int] | None:
     keys = [chosen] if isinstance(chosen, (str, int)) else list(chosen)
     if any(isinstance(key, str) for key in keys):
         return [names.index(key) for key in keys] if set(keys) <= set(names) else None
-    return [int(n) for n in np.arange(len(columns.parts))[keys]]
+    return [int(n) for n in np.arange(len(columns.parts))[np.array(keys)]] if keys else []
 
 
 class Walk:

@@ -16,6 +16,7 @@ from ..shadows import attach
 from ..ticks import NEVER
 from . import calendars, stopping
 from .composites import Passage, is_stateless, keeps_columns_apart, leaves, members, runs_users_code
+from .condensing import condensed
 from .datasets import Dataset, dataset_of, keep_dataset
 from .inputs import NOTHING, Columns, columns_of, data_of, length_of
 from .states import State, class_does, class_spec, configure, keep, remember_fit, state_of
@@ -78,7 +79,7 @@ def options_read(call: Call) -> Lanes | None:
 
 def role_of(estimator: Any, supervised: bool) -> str:
     last = leaves(estimator)[-1]
-    spec = class_spec(type(last))
+    spec = class_spec(last)
     if spec and spec.does in ("model", "transformer"):
         return "transformer" if spec.cause else str(spec.does)
     return "model" if supervised and hasattr(last, "predict") else "transformer"
@@ -92,7 +93,7 @@ def notes_on(estimator: Any, seconds: float) -> dict[str, Any]:
 def learned_from(
     site: int, role: str, name: str, rows: Dataset, settings: Lanes | None, earlier: Lanes | None = None, **notes: Any
 ) -> Lanes | None:
-    features = rows.features.parts
+    features = condensed(site, rows.features.parts)
     if not features and not rows.labels.parts:
         return shadows.merge([earlier, settings])
     if settings is not None:

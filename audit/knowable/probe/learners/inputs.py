@@ -89,13 +89,11 @@ def columns_of(entry: Entry) -> Columns:
 def _each_column(lanes: Lanes, width: int) -> list[Lanes]:
     cut: dict[int, list[Any]] = {}
     for lane in lanes:
-        if id(lane) in cut:
-            continue
         if type(lane) is int:
-            pieces = [lane]
-        else:
+            cut[id(lane)] = [lane] * width
+        elif id(lane) not in cut:
             pieces = lane[0].tolist() if len(lane) == 1 else list(lane.T)
-        cut[id(lane)] = pieces * width if len(pieces) == 1 else pieces
+            cut[id(lane)] = pieces * width if len(pieces) == 1 else pieces
     return list(zip(*(cut[id(lane)] for lane in lanes)))
 
 

@@ -226,7 +226,7 @@ def predict(call: Call) -> Any:
         given = given.mentioned_in(model.formula) if model.formula else given
         parts = given.parts if length_of(data[0]) == count or data[0] is None else list(map(L.latest, given.parts))
         return _issue(call, model, parts, count)
-    inner = getattr(owner, "model", None)
+    inner: Any = getattr(owner, "model", None)
     if not hasattr(inner, "_get_prediction_index"):
         return forecast(call)
     start = call.value(0, "start")

@@ -38,14 +38,19 @@ def is_estimator(value: Any) -> bool:
     return any(hasattr(type(value), method) for method in ("fit", "predict", "adapt", "fit_resample"))
 
 
+def class_spec(estimator: Any) -> Any:
+    """The table's entry for an estimator's class, or for the nearest class that it extends."""
+    cls: type = type(estimator)
+    return _nearest_spec(cls)
+
+
 @lru_cache(maxsize=None)
-def class_spec(cls: type) -> Any:
-    """The table's entry for a class, or for the nearest class that it extends."""
+def _nearest_spec(cls: type) -> Any:
     return next(filter(None, (spec_of(f"{package_of(base)}.{base.__name__}") for base in cls.__mro__)), None)
 
 
 def class_does(estimator: Any) -> str | None:
-    spec = class_spec(type(estimator))
+    spec = class_spec(estimator)
     return spec.does if spec else None
 
 

@@ -30,6 +30,8 @@ def _sets_in(value: Any) -> list[Dataset]:
 
 def watched(call: Call) -> Lanes | None:
     """The shadow of the scores on the evaluation sets."""
+    if not call.kwargs and call.is_method:
+        return None
     options = {name.rpartition("__")[2]: value for name, value in call.kwargs.items()}
     given = [call.field("evaluation")[0] or options.get("eval_set") or options.get("validation_data")]
     given += [(options[x], options.get(y)) for x, y in (("X_val", "y_val"), ("eval_X", "eval_y")) if x in options]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from typing import Any, Generator
 
 import torch
 
-from .. import arrays, channel, claims, decisions, fit_records, fits, lineage, shadows
+from .. import arrays, decisions, fit_records, fits, shadows
 from .. import lanes as L
 from ..calls import Call, is_users
 from ..lanes import BLANK, Lanes
@@ -72,9 +73,7 @@ def _forward(call: Call) -> Generator[None, None, Any]:
     issue = decisions.predicted if tracked else decisions.forecast
     lanes = issue(call.site, type(network).__name__, features, model, count)
     for output in outputs:
-        attach(
-            output, arrays.by_row(lanes, output.ndim) if shape_of(output)[:1] == shape[:1] != () else L.latest(lanes)
-        )
+        attach(output, arrays.by_row(lanes, output.ndim) if shape_of(output)[:1] == (count,) else L.latest(lanes))
     return None
 
 
@@ -94,22 +93,11 @@ def loss(call: Call) -> Any:
     if predicted is BLANK:
         return None
     name = type(call.function).__name__ if isinstance(call.function, torch.nn.Module) else f"{call.name}()"
-    if not call.result.requires_grad:
-        return attach(call.result, decisions.scored(call.site, name, predicted, actual))
-    # It is a score only if no gradient is taken of it, so it waits among the claims until the run ends.
-    claim = claims.at(call.site, "metric", name)
-    claim.add(predicted, actual)
-    claim.totalled = True
-    lineage.export_step(claim.step)
-    channel.send("total", step=claim.step, claim=claim.step)
-    call.result.register_hook(lambda _: _withdraw(claim))
-    return attach(call.result, L.through(fits.learn(call.site, "score", name, [predicted], [actual]), claim.step))
-
-
-def _withdraw(claim: claims.Claim) -> None:
-    waiting = claim.arrays or claim.scalars
-    if waiting:
-        waiting.pop()
+    score = partial(decisions.scored, call.site, name, predicted, actual)
+    if call.result.requires_grad and passes.may_train():
+        passes.undecided.keep(call.result, score)
+        return attach(call.result, fits.learn(call.site, "score", name, [predicted], [actual]))
+    return attach(call.result, score())
 
 
 def _learn(call: Call, settings: Lanes | None) -> None:
@@ -127,6 +115,7 @@ def _learn(call: Call, settings: Lanes | None) -> None:
 
 def backward(call: Call) -> Generator[None, None, None]:
     node, before = call.receiver[0].grad_fn, len(passes.reached)
+    passes.undecided.keep(call.receiver[0], None)
     yield
     if len(passes.reached) == before:
         _lose_weights(call, node)

@@ -116,6 +116,9 @@ def _follow(call: Call) -> Any:
 
 
 def _copy(call: Call, operands: list[Entry]) -> Any:
+    score = passes.undecided.find(operands[0][0])
+    if score is not None:
+        return attach(call.result, score())
     if call.result is operands[0][0]:
         return operands[0][1]
     return attach(call.result, lanes_of(operands[0]))

@@ -10,11 +10,12 @@ from .. import lanes as L
 from .. import shadows
 from ..calls import Call
 from ..lanes import Lanes
-from ..shadows import Entry
+from ..shadows import Entry, SideTable
 
 _training_sites: set[int] = set()
 _open: deque[Pass] = deque(maxlen=16)
 reached: list[Pass] = []  # by a gradient, since the weights last changed
+undecided = SideTable()  # for a loss, what reports it as a score if it is read before a gradient is taken of it
 running: set[Call] = set()  # the calls of networks that have not yet returned
 
 
@@ -34,6 +35,10 @@ class Pass:
         _training_sites.add(self.site)
         if self not in reached:
             reached.append(self)
+
+
+def may_train() -> bool:
+    return not _open or bool(_open[-1].network.training)
 
 
 def close_all() -> None:
