@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import arithmetic, arrays, columns, decisions, fit_records, fits, shadows
+import numpy as np
+
+from .. import arithmetic, arrays, columns, decisions, fit_records, fits, lineage, shadows
 from .. import lanes as L
 from ..calls import Call
-from ..lanes import BLANK, IDENTITY, ROW, Lanes
+from ..lanes import BLANK, DUE, IDENTITY, KNOWN, MARK, MEANING, ROW, Lanes
 from ..shadows import NOT_HANDLED, attach, shape_of
 from . import calendars
 from .composites import Passage, is_stateless, keeps_columns_apart, leaves, members, runs_users_code
 from .condensing import condensed
 from .datasets import dataset_of
 from .fitting import Handling, fitting, role_of
-from .inputs import Columns, attach_columns, attach_rows, columns_of, data_of, length_of
+from .inputs import MOST_COLUMNS_APART, Columns, attach_columns, attach_rows, columns_of, data_of, length_of
 from .states import class_spec, state_of
 
 UNSEEN_FIT = "a model that was not fitted on traced data"
@@ -86,8 +88,15 @@ def _cell_by_cell(call: Call) -> Any:
         learned = fit_records.as_transform(_knowledge(call))
     if lanes is None:
         return None if learned is BLANK else attach(call.result, learned)
-    step = call.step("transform", type(estimator).__name__)
-    return attach(call.result, L.combine(lanes, L.through(L.influence(learned), step)))
+    learned = L.through(L.influence(learned), call.step("transform", type(estimator).__name__))
+    times = (L.later(lanes[lane], learned[lane]) for lane in (KNOWN, DUE))
+    return attach(call.result, (*lanes[:KNOWN], *times, lanes[MEANING], _joined_marks(lanes[MARK], learned[MARK])))
+
+
+def _joined_marks(own: Any, learned: Any) -> Any:
+    if type(own) is int or type(learned) is not int or own.size > MOST_COLUMNS_APART:
+        return L.join_marks(own, learned)
+    return np.array([lineage.join(mark, learned) for mark in own.ravel().tolist()]).reshape(own.shape)
 
 
 def _transformed(call: Call, arriving: Columns) -> Any:

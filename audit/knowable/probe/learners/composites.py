@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import sys
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any, Iterator
 
 import numpy as np
@@ -35,9 +36,17 @@ def leaves(estimator: Any) -> list[Any]:
 
 
 def runs_users_code(step: Any) -> bool:
-    methods = (getattr(type(step), name, None) for name in ("transform", "predict"))
-    functions = [getattr(step, "__dict__", {}).get("func"), *methods]
-    return any(is_users(inspect.unwrap(function)) for function in functions if inspect.isfunction(function))
+    cls: type = type(step)
+    return _has_users_methods(cls) or _is_users_function(getattr(step, "__dict__", {}).get("func"))
+
+
+@lru_cache(maxsize=None)
+def _has_users_methods(cls: type) -> bool:
+    return any(_is_users_function(getattr(cls, name, None)) for name in ("transform", "predict"))
+
+
+def _is_users_function(function: Any) -> bool:
+    return inspect.isfunction(function) and is_users(inspect.unwrap(function))
 
 
 def is_stateless(estimator: Any) -> bool:
