@@ -19,6 +19,11 @@ TABLE: Table = {
         "OneVsRestClassifier OneVsOneClassifier RegressorChain ClassifierChain TunedThresholdClassifierCV",
         Call(Does.MODEL),
     ),
+    **entries(
+        "sklearn",
+        "validation_curve learning_curve permutation_test_score",
+        Call(Does.CROSS_VALIDATE, data=Arg(1, "X"), labels=Arg(2, "y"), folds=Arg(None, "cv")),
+    ),
     **entries("Estimator", "make_future_dataframe", Call(Does.TRANSFORM)),
     **entries("Estimator", "from_formula", Call(Does.MODEL, data=Arg(1, "data"))),
     **entries("numpy", "poly1d", Call(Does.MODEL)),

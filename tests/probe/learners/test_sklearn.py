@@ -1,10 +1,13 @@
 """Leaky and corrected twins for scikit-learn."""
 
+import sys
 from textwrap import dedent
 
 import pytest
 
-from traced import check_clean, check_twins, trace_script
+from traced import check_clean, check_twins, tables, trace_script
+
+from knowable import tracing
 
 LOANS = """
 import numpy as np
@@ -284,6 +287,21 @@ def test_a_search_is_left_as_it_was():
         print(search.score(X_test, y_test))
         """
     check_clean(LOANS + dedent(body))
+
+
+def test_fits_carry_notes_for_the_report(tmp_path, monkeypatch):
+    body = """
+        search = GridSearchCV(make_pipeline(StandardScaler(), Tree(max_depth=1)), {"standardscaler__copy": [True] * 3})
+        print(search.fit(X_train, y_train).score(X_test, y_test))
+        """
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/loans.csv").write_text(tables()["data/loans.csv"])
+    (tmp_path / "script.py").write_text(LOANS + dedent(body))
+    monkeypatch.chdir(tmp_path)
+    recorded = tracing.record("script.py", python=sys.executable)
+    (notes,) = (fit.notes for fit in recorded.fits.values() if "candidates" in fit.notes)
+    assert (notes["candidates"], notes["steps"]) == (3, ["StandardScaler", "DecisionTreeClassifier"])
+    assert notes["seconds"] > 0
 
 
 def test_a_model_from_elsewhere_is_unverified():

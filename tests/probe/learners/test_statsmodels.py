@@ -97,6 +97,41 @@ CASES = {
         level = result.filtered_state[0]  #clean
         print((np.sign(level - units).shift(1) * df["change"]).iloc[301:].sum())
         """,
+    "an order chosen by AIC": """
+        from statsmodels.tsa.ar_model import AutoReg
+        lags = min((1, 2, 7), key=lambda n: AutoReg(units, n).fit().aic)  #leaky
+        lags = min((1, 2, 7), key=lambda n: AutoReg(units[:300], n).fit().aic)  #clean
+        print(mae(units[300:], AutoReg(units[:300], lags).fit().predict(300, len(units) - 1)))
+        """,
+    "regressors of the days ahead": """
+        model = sm.tsa.SARIMAX(units[:300], train[["heat"]], order=(1, 0, 0)).fit(disp=False)
+        ahead = model.forecast(7, exog=test[["heat"]][:7])  #leaky
+        ahead = model.forecast(7, exog=train[["heat"]][-7:].values)  #clean
+        print(np.sqrt(np.mean((ahead - units[300:307]) ** 2)))
+        """,
+    "regimes": """
+        best = sm.tsa.MarkovRegression(df["change"][:300], 2).fit(maxiter=1, em_iter=1).params
+        result = sm.tsa.MarkovRegression(df["change"], 2).smooth(best)
+        calm = result.smoothed_marginal_probabilities[0]  #leaky
+        calm = result.filtered_marginal_probabilities[0]  #clean
+        print(((calm > 0.5).shift(1, fill_value=False) * df["change"])[301:].sum())
+        """,
+    "error, trend and season": """
+        from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+        result = ETSModel(units).fit(disp=False)  #leaky
+        result = ETSModel(units[:300]).fit(disp=False)  #clean
+        ahead = result.get_prediction(start=300, end=320).summary_frame()["mean"]
+        print(result.resid.std(), mae(units[300:321], ahead))
+        """,
+    "a rolling hedge ratio, one row at a time": """
+        gains = []
+        for t in range(340, 360):
+            window = df.iloc[t - 30 : t + 2]  #leaky
+            window = df.iloc[t - 30 : t + 1]  #clean
+            result = sm.OLS(window["units"], sm.add_constant(window["heat"])).fit()
+            gains.append(-np.sign(result.resid.iloc[30]) * df["change"].iloc[t + 1])
+        print(np.sum(gains))
+        """,
     "a decomposition": """
         trend = sm.tsa.STL(units, period=7).fit().trend  #leaky
         trend = units.rolling(7).mean()  #clean

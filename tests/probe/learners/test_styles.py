@@ -216,7 +216,35 @@ CASES = {
         print(ms.cross_validate(model, X, y, cv=folds(len(X)), return_estimator=True)["test_score"])  #leaky
         print(ms.cross_validate(model, X, y, cv=folds(len(X)), return_estimator=True)["test_score"])  #clean
         """),
-    "a learning curve": LOANS
+    "a subclass that calls its parent": LOANS
+    + dedent("""
+        class Clipped(StandardScaler):
+            def fit(self, X, y=None):
+                return super().fit(X)
+            def transform(self, X):
+                return np.clip(super().transform(X), -2, 2)
+        scaler = Clipped().fit(X)  #leaky
+        scaler = Clipped().fit(X_train)  #clean
+        print(Tree().fit(scaler.transform(X_train), y_train).score(scaler.transform(X_test), y_test))
+        """),
+    "halving": LOANS
+    + dedent("""
+        from sklearn.experimental import enable_halving_search_cv
+        search = ms.HalvingGridSearchCV(Tree(), {"max_depth": [1, 2, 3, 4]}, cv=2, n_jobs=2)
+        best = search.fit(X, y).best_params_  #leaky
+        best = search.fit(X_train, y_train).best_params_  #clean
+        print(Tree(max_depth=best["max_depth"]).fit(X_train, y_train).score(X_test, y_test))
+        """),
+    "polars frames": dedent("""
+        import polars as pl
+        loans = pl.read_csv("data/loans.csv")
+        a, b = ms.train_test_split(loans)
+        scaler = StandardScaler().set_output(transform="polars").fit(loans.select("age", "debt"))  #leaky
+        scaler = StandardScaler().set_output(transform="polars").fit(a.select("age", "debt"))  #clean
+        model = Tree().fit(scaler.transform(a.select("age", "debt")), a["default"])
+        print(model.score(scaler.transform(b.select("age", "debt")), b["default"]))
+        """),
+    "a validation curve": LOANS
     + dedent("""
         X = StandardScaler().fit_transform(X)  #leaky
         print(ms.validation_curve(Tree(), X, y, param_name="max_depth", param_range=[1, 2], cv=3)[1].mean())

@@ -87,6 +87,25 @@ CASES = {
         net.load_state_dict(weights)
         print(criterion(net(X[280:]), y[280:]).item())
         """,
+    "a classifier": """
+        loans = pd.read_csv("data/loans.csv")
+        X, y = torch.FloatTensor(loans[["age", "debt"]].values), torch.LongTensor(loans["default"].to_numpy().copy())
+        X = (X - X.mean(0)) / X.std(dim=0)  #leaky
+        X = (X - X[:300].mean(0)) / X[:300].std(dim=0)  #clean
+        net = nn.Sequential(nn.Linear(2, 4), nn.ReLU(), nn.Linear(4, 2)).to("cpu")
+        optimiser, criterion = torch.optim.Adam(net.parameters()), nn.CrossEntropyLoss()
+        epoch(DataLoader(TensorDataset(X[:300], y[:300]), batch_size=100, shuffle=True))
+        optimiser.zero_grad()
+        criterion(net(X[:100]), y[:100]).backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+        optimiser.step()
+        right = 0
+        with torch.no_grad():
+            for x, label in DataLoader(TensorDataset(X[300:], y[300:]), batch_size=50):
+                _, guess = torch.max(net(x).data, 1)
+                right += (guess == label).sum().item()
+        print(right / 100)
+        """,
     "saved weights": """
         X, y = windows(units)
         epoch([(X, y)])  #leaky

@@ -23,6 +23,8 @@ _HANDLERS: dict[str, Handler] = {
 
 
 def handler_for(call: Call) -> Handler | None:
+    if type(call.receiver[0]) is super:
+        call.receiver = call.function.__self__, None
     does, owner = call.spec.does, call.receiver[0]
     if does == "split" and call.is_method:
         return splitting.folds if hasattr(owner, "get_n_splits") else None

@@ -126,7 +126,8 @@ def _predictions(call: Call, arriving: Columns) -> Lanes | None:
     if not arriving.parts and not state_of(estimator).learned:
         return None
     held = dataset_of(data)
-    count = held.length if held else state_of(estimator).length if data is None else length_of(data)
+    is_by_row = call.spec.does == "predict" and shape_of(call.result)
+    count = held.length if held else length_of(call.result if is_by_row else data)
     options = [entry for name, entry in call.keywords.items() if "iteration" in name or "tree" in name]
     model = L.combine(_knowledge(call), L.influence(shadows.merge(map(shadows.summary, options)) or BLANK))
     width = (*shape_of(call.result), 1, 1)[1] if call.name == "predict" and not calendars.is_prophet(estimator) else 1

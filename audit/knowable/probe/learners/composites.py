@@ -11,6 +11,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from .. import lanes as L
 from .. import shadows
 from ..calls import Call, is_users
 from ..rewrite_expressions import FRAME
@@ -37,15 +38,15 @@ def leaves(estimator: Any) -> list[Any]:
 
 def runs_users_code(step: Any) -> bool:
     cls: type = type(step)
-    return _has_users_methods(cls) or _is_users_function(getattr(step, "__dict__", {}).get("func"))
+    return _has_users_methods(cls) or is_users_function(getattr(step, "__dict__", {}).get("func"))
 
 
 @lru_cache(maxsize=None)
 def _has_users_methods(cls: type) -> bool:
-    return any(_is_users_function(getattr(cls, name, None)) for name in ("transform", "predict"))
+    return any(is_users_function(getattr(cls, name, None)) for name in ("transform", "predict"))
 
 
-def _is_users_function(function: Any) -> bool:
+def is_users_function(function: Any) -> bool:
     return inspect.isfunction(function) and is_users(inspect.unwrap(function))
 
 
@@ -94,7 +95,10 @@ class Walk:
             output = next(self.outputs, None)
             if output is None and self.waiting is None:
                 self.waiting = columns
-            return output if output and output.parts else columns
+            if output is None or not output.parts:
+                return columns
+            # A forecast is for the row that it was asked about, whatever it was computed from.
+            return output if hasattr(step, "transform") else Columns([*columns.parts, *map(L.influence, output.parts)])
         if "transformers" in fields and "remainder" in fields:
             return self._by_column(step, columns)
         if "transformer_list" in fields:

@@ -15,7 +15,7 @@ from ..lanes import BLANK, DUE, KNOWN, MARK, ROW, Lanes
 from ..shadows import attach
 from ..ticks import NEVER
 from . import calendars, stopping
-from .composites import Passage, is_stateless, keeps_columns_apart, leaves, members, runs_users_code
+from .composites import Passage, is_stateless, is_users_function, keeps_columns_apart, leaves, members, runs_users_code
 from .condensing import condensed
 from .datasets import Dataset, dataset_of, keep_dataset
 from .inputs import NOTHING, Columns, columns_of, data_of, length_of
@@ -82,7 +82,8 @@ def role_of(estimator: Any, supervised: bool) -> str:
     spec = class_spec(last)
     if spec and spec.does in ("model", "transformer"):
         return "transformer" if spec.cause else str(spec.does)
-    return "model" if supervised and hasattr(last, "predict") else "transformer"
+    describes_rows = not supervised and (hasattr(last, "transform") or hasattr(last, "fit_predict"))
+    return "model" if hasattr(last, "predict") and not describes_rows else "transformer"
 
 
 def notes_on(estimator: Any, seconds: float) -> dict[str, Any]:
@@ -171,7 +172,8 @@ def fitting(call: Call) -> Generator[None, None, Passage]:
     passage = Passage(estimator, data_of(call)[0], rows.features, rows.labels)
     with passage.watching(call):
         yield
-    learn(call, passage, rows, earlier)
+    if not is_users_function(getattr(type(estimator), "fit", None)) or call.name != "fit_transform":
+        learn(call, passage, rows, earlier)
     return passage
 
 

@@ -67,11 +67,10 @@ def _model(made: Any, features: Columns, labels: Columns, length: int, settings:
     return Model(name, rows, is_sequence, settings, is_rolling=name.startswith(("Rolling", "Recursive")))
 
 
-def _settings(call: Call) -> Lanes | None:
+def _settings(call: Call, *rows: Entry) -> Lanes | None:
     """Orders, lags and starting values: the arguments that are not the rows themselves."""
-    rows = [call.field("data"), call.field("labels"), *map(call.keywords.get, ("exog", "x", "X"))]
-    read = shadows.merge(shadows.summary(e) for e in call.arguments if not any(e is other for other in rows))
-    return read and L.influence(read)
+    read = call.parameters_read(*rows)
+    return None if read is BLANK else read
 
 
 def construct(call: Call) -> None:
@@ -81,12 +80,16 @@ def construct(call: Call) -> None:
         frame = columns_of(data)
         if _OTHER_ROWS.search(formula) or (frame.parts and not frame.apart):
             frame = Columns([L.through(BLANK, call.step("unknown", "a formula that reads other rows"))])
-        model = _model(call.result, frame.mentioned_in(right), frame.mentioned_in(left), len(data[0]), _settings(call))
+        sides = frame.mentioned_in(right), frame.mentioned_in(left)
+        model = _model(call.result, *sides, len(data[0]), _settings(call, data))
         _keep(call.result, model._replace(formula=right))
         return
     labels = call.field("labels") if call.spec.labels else data
-    features = data if call.spec.labels else call.keywords.get("exog") or call.keywords.get("x", NO_ENTRY)
-    _keep(call.result, _model(call.result, columns_of(features), columns_of(labels), len(labels[0]), _settings(call)))
+    length = len(labels[0])
+    as_long = (entry for entry in call.arguments if entry is not labels and shape_of(entry[0])[:1] == (length,))
+    features = data if call.spec.labels else next(as_long, NO_ENTRY)
+    settings = _settings(call, features, labels)
+    _keep(call.result, _model(call.result, columns_of(features), columns_of(labels), length, settings))
 
 
 def _model_of(call: Call) -> Model:

@@ -116,6 +116,13 @@ def _configured(call: Call) -> Any:
     return call.receiver[1] if call.result is call.receiver[0] else None
 
 
+def _checkpoint(call: Call) -> None:
+    """Weights that were saved while training are those that scored best on the watched rows."""
+    state = state_of(call.receiver[0])
+    state.learned = state.learned and shadows.merge([state.learned, state.scores])
+    keep(call.receiver[0], state)
+
+
 def _parameters(call: Call) -> Any:
     read = settings_in(call.receiver)
     return read and containers.built(
@@ -173,6 +180,8 @@ class Learner(Kind):
     def prepare(self, call: Call) -> None:
         if call.name in _CONFIGURE:
             call.handler = _configured
+        elif call.name == "load_weights":
+            call.handler = _checkpoint
         elif call.name == "get_params":
             call.handler = _parameters
 

@@ -56,5 +56,4 @@ def stops_early(call: Call) -> bool:
 
 def _steers(callback: Any) -> bool:
     name = getattr(callback, "__qualname__", type(callback).__name__)
-    chooses = _STEERING_CALLBACK.search(name) or getattr(callback, "save_best_only", False)
-    return bool(chooses) and str(getattr(callback, "monitor", "val")).startswith("val")
+    return bool(_STEERING_CALLBACK.search(name)) and str(getattr(callback, "monitor", "val")).startswith("val")
