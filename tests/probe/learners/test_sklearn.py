@@ -5,9 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from traced import check_clean, check_twins, tables, trace_script
-
 from knowable import tracing
+from traced import check_clean, check_twins, tables, trace_script
 
 LOANS = """
 import numpy as np
@@ -282,7 +281,12 @@ def test_data_from_the_library(name):
 
 def test_a_search_is_left_as_it_was():
     body = """
-        search = GridSearchCV(Tree(), {"max_depth": [1, 3]}, cv=3).fit(X_train, y_train)
+        search = GridSearchCV(Tree(), {"max_depth": [1, 3]}, cv=3)
+        try:
+            search.fit(X_train, y_test)
+        except ValueError:
+            assert search.cv == 3
+        search.fit(X_train, y_train)
         assert search.cv == 3 and search.n_splits_ == 3
         print(search.score(X_test, y_test))
         """

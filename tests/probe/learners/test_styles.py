@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+
 from traced import check_clean, check_twins
 
 IMPORTS = """

@@ -1,11 +1,15 @@
 """Leaky and corrected twins for PyTorch."""
 
+import os
+import subprocess
+import sys
 from importlib.util import find_spec
 from textwrap import dedent
+from unittest.mock import patch
 
 import pytest
 
-from traced import check_twins, trace_script
+from traced import check_twins, tables, trace_script, twin
 
 pytestmark = pytest.mark.skipif(find_spec("torch") is None, reason="needs torch")
 
@@ -122,6 +126,18 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_twins(name):
     check_twins(SERIES + dedent(CASES[name]))
+
+
+def test_results_are_those_of_a_plain_run(tmp_path):
+    script = "import torch; torch.manual_seed(0)\n" + SERIES + twin(CASES["the user's data set"], "clean")[0]
+    script += "open(os.environ['WEIGHTS'], 'a').write(str(net.out.weight.tolist()) + '\\n')\n"
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/sales.csv").write_text(tables()["data/sales.csv"])
+    with patch.dict(os.environ, WEIGHTS=str(tmp_path / "weights")):
+        subprocess.run([sys.executable, "-c", "import os\n" + script], cwd=tmp_path, check=True)
+        trace_script("import os\n" + script)
+    plain, traced = (tmp_path / "weights").read_text().splitlines()
+    assert plain == traced
 
 
 def test_loose_weights_are_unverified():

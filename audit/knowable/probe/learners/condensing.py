@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import lanes as L
 from .. import lineage
 from ..lanes import DUE, EVENT, KNOWN, LEVEL, MARK, ROW, Lanes
 from ..ticks import NEVER

@@ -195,11 +195,12 @@ def _count(result: Any) -> int:
     return length_of(result[0] if isinstance(result, tuple) else result)
 
 
-def _from_origin(entry: Entry, origin: int, count: int) -> list[Lanes]:
+def _from_origin(call: Call, entry: Entry, origin: int, count: int) -> list[Lanes]:
     """Regressors of later rows, which must be known when the forecasts are issued."""
     parts = columns_of(entry).parts
     parts = parts if length_of(entry[0]) == count else list(map(L.latest, parts))
-    return [L.edit(part, row=origin, identity=NEVER) for part in parts]
+    step = call.step("read", "A regressor", "multi_step")
+    return [L.through(L.edit(part, row=origin, identity=NEVER), step) for part in parts]
 
 
 def forecast(call: Call) -> Any:
@@ -218,7 +219,7 @@ def forecast(call: Call) -> Any:
     past = columns_of(first).rows if shape_of(first[0]) else L.combine(model.rows.labels.rows, model.rows.features.rows)
     past = L.edit(L.latest(past), identity=NEVER, meaning=L.LEVEL)
     regressors = next((call.keywords[name] for name in ("exog", "exog_future", "X") if name in call.keywords), NO_ENTRY)
-    return _issue(call, model, [past, *_from_origin(regressors, past[ROW], count)], count)
+    return _issue(call, model, [past, *_from_origin(call, regressors, past[ROW], count)], count)
 
 
 def predict(call: Call) -> Any:
@@ -239,7 +240,7 @@ def predict(call: Call) -> Any:
     positions = np.arange(first, first + count)
     last = first - 1 if call.kwargs.get("dynamic") is True else model.rows.length - 1
     inputs = _one_step_ahead(model, positions, np.minimum(positions - 1, last))
-    regressors = _from_origin(call.keywords.get("exog", NO_ENTRY), L.top(inputs[0][ROW]), count)
+    regressors = _from_origin(call, call.keywords.get("exog", NO_ENTRY), L.top(inputs[0][ROW]), count)
     return _issue(call, model, inputs + regressors, count)
 
 

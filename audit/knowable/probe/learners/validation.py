@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from typing import Any, Iterator
 
@@ -39,6 +40,9 @@ class Recorder:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("splitter"), name)
+
+    def __reduce__(self) -> Any:
+        return copy.copy, (self.splitter,)  # a search sends itself to its workers, which have no probe
 
     def __repr__(self) -> str:
         return repr(self.splitter)
@@ -82,6 +86,9 @@ def cross_validate(call: Call) -> Handling:
     if call.package != "sklearn":
         yield
         return _boosters_folds(call)
+    if len(call.args) > 3:  # an old release may have been given its folds by position
+        yield
+        return shadows.NOT_HANDLED
     estimator, cv, rows = call.entry(0, "estimator"), call.field("folds"), training_set(call)
     recorder = call.kwargs["cv"] = Recorder(cv[0], estimator[0], call.field("labels")[0])
     passage = Passage(estimator[0], call.field("data")[0], rows.features, rows.labels)

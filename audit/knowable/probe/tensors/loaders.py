@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import random
 from collections import deque
 from typing import Any, Callable, Iterator
@@ -42,7 +43,7 @@ class Recorder:
         return getattr(self._sampler, name)
 
     def __reduce__(self) -> Any:
-        return self._sampler.__reduce_ex__(2)
+        return copy.copy, (self._sampler,)
 
 
 def _fields(entry: Entry) -> list[Entry]:
