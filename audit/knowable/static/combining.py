@@ -114,6 +114,7 @@ def as_element(data: Data) -> Data:
     if rows.positional:
         made = data.mapped(lambda cells: _at_last_row(cells, rows))
         made.rows = rows.base.row(rows.stop.moved(-1))
+        made.rows.walked = rows.walked
         made.labelled = False
         return made
     return data.mapped(Cells.unaligned).on(None)

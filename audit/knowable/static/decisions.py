@@ -156,6 +156,8 @@ def _immature_labels(fit: Fit, train: Rows, test: Rows, related: tuple[Place, ..
         return
     for mark in fit.labels.marks:
         if isinstance(mark, Ahead) and mark.lead == fit.horizon and within(test, mark.rows):
+            if test.single and test.stop == mark.rows.stop:
+                continue  # the labels were made from the rows so far, so those that would read further are missing
             path = (noted(mark.place, "the label reads later rows here"), *fit.context, *related)
             yield Flow(Cause.IMMATURE_LABEL, Breach.FUTURE, mark.subject, train.place or fit.place, path)
 
@@ -236,10 +238,11 @@ def check_baseline(run: Run, forecast: Data, outcome: Data, place: Place) -> lis
     ]
     due, lead = outcome.cells.lead, forecast.cells.lead
     peeks = due is not None and lead is not None and lead >= due > 0
+    harmless = (Cause.SURVIVORSHIP,) if peeks else (Cause.SURVIVORSHIP, Cause.FORWARD_OFFSET)
     return flows + [
         flow_from(mark, Breach.FUTURE, related)
         for mark in lookaheads(run, forecast.cells, rows)
-        if mark in own and rows.timed and (peeks or mark.cause is not Cause.FORWARD_OFFSET)
+        if mark in own and rows.timed and mark.cause not in harmless
     ]
 
 

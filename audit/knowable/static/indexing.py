@@ -161,7 +161,7 @@ def pick_columns(data: Data, key: Value) -> Data:
     if isinstance(key, Data) and column_key(key) in data.columns:
         return data.column(column_key(key))
     if data.name is not None and not data.columns:
-        return data.marked(marks_of([key])).copy()
+        return _part_of_windows(data, key).marked(marks_of([key])).copy()
     last = _appended_column(data)
     if last and isinstance(key, Const) and key.value == -1:
         return data.column(last)
@@ -176,6 +176,14 @@ def pick_columns(data: Data, key: Value) -> Data:
         result.name = f"#{key.value}"
     result.view = data.view
     return result
+
+
+def _part_of_windows(data: Data, key: Value) -> Data:
+    """Where each row is a window of one series, leaving out the last columns leaves out the latest values."""
+    if not isinstance(key, Slice) or key.upper is None or data.cells.role is not Role.INDICATOR:
+        return data
+    end = (linear(key.upper) or ZERO).nominal() or 0
+    return data.like(data.cells.advanced(end) if end < 0 else data.cells.unaligned())
 
 
 def _appended_column(data: Data) -> str | None:

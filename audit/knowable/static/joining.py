@@ -52,6 +52,8 @@ def side_by_side(parts: list[Data]) -> Data:
         part = seen_from(anchor, part)
         if part.name is not None and part.name not in columns and not part.columns:
             columns[part.name] = part.cells
+        elif not part.columns and arithmetic.is_later(part.cells):  # kept apart, as it may well be the label
+            columns[f"?{len(columns)}"] = part.cells
         else:
             rest = merge(rest, part.cells)
             columns.update({k: v for k, v in part.columns.items() if v is not DROPPED or k not in columns})

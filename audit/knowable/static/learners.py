@@ -37,18 +37,21 @@ def model_of(value: Value | None) -> Model:
 def construct(call: Invocation) -> Value:
     entry, given = call.entry, [*call.args, *call.kwargs.values()]
     model = Model(call.name, entry)
+    settings = [value for value in given if as_data(value).rows is None] if entry.data else given
+    model.marks = frozenset(mark for mark in marks_of(settings) if isinstance(mark, Learned))
     if entry.data and (data := call.get(entry.data) or call.get(entry.labels)) is not None:
         if isinstance(data, Model):
             return data  # a loader over a dataset
         if isinstance(data, Instance):  # a dataset class, which holds its rows in some attribute
             data = next((each for each in map(as_data, data.attributes.values()) if each.rows), Data())
         labels = call.get(entry.labels)
+        if labels and call.name == "TimeseriesGenerator":  # each window is paired with the target that follows it
+            labels = as_data(labels).mapped(lambda cells: cells.advanced(1))
         formula = call.args and not isinstance(call.args[0], Data) and not entry.labels
         features = indexing.some_columns(as_data(data)) if formula else as_data(data)
         features = features.marked(marks_of([call.kwargs.get("exog")]))
         model.given = features, as_data(labels) if labels is not None and labels is not data else None
         return model
-    model.marks = frozenset(mark for mark in marks_of(given) if isinstance(mark, Learned))
     model.stops_early = _stops_early(call.kwargs)
     model.picks_columns = "column" in call.name.lower() or any(map(_picks_columns, _steps(given)))
     model.folds, model.place = call.get(entry.folds), call.place
@@ -229,6 +232,8 @@ def score(call: Invocation) -> Value:
     for data in given:
         if predicted := next((mark for mark in data.flat.marks if isinstance(mark, Predicted)), None):
             actual = next((each.rows for each in given if each.rows), None)
+            if data.rows and actual and _starts(actual, data.rows) and not overlap(predicted.fit.rows, data.rows):
+                data = data.on(actual)  # a forecast has as many steps as there are outcomes
             if later := _outcomes_after(predicted, data, given):
                 decisions.check_prediction(call.run, predicted.fit, data.on(later), call.place, scored=True)
                 return Data()
@@ -241,6 +246,10 @@ def score(call: Invocation) -> Value:
     for flow in decisions.check_baseline(call.run, guess, outcome, call.place):
         call.run.verdicts.add(flow)
     return Data()
+
+
+def _starts(part: Rows, rows: Rows) -> bool:
+    return part.start == rows.start and not (part.single or part.loops) and within(part, rows)
 
 
 def _outcomes_after(predicted: Predicted, forecast: Data, given: list[Data]) -> Rows | None:

@@ -169,7 +169,7 @@ def _yielding(call: Invocation, result: Data, alone: Data | None) -> Data:
     if result.rows is None:
         return result
     if call.entry.yields == "signal":
-        return result.mapped(lambda cells: cells.meaning(Role.SIGNAL))
+        return result.mapped(lambda c: (c.without(Stake) if c.role is Role.PROFIT else c).meaning(Role.SIGNAL))
     if call.entry.yields == "magnitude":
         return result.mapped(
             lambda c: (c.without(Stake) if c.role is Role.PROFIT else c).meaning(

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 
 from knowable.behaviour import Arg
-from knowable.static import arithmetic, comparing, decisions, indexing, loops, statistics, storing, strings
+from knowable.static import arithmetic, comparing, decisions, indexing, loops, statistics, storing, strategies, strings
 from knowable.static.cells import Cells, Role
 from knowable.static.combining import as_data, combine_all, flattened, linear
 from knowable.static.linear import ZERO, Linear
@@ -227,6 +227,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
         "builtins.setattr": put_attribute,
         "builtins.slice": span,
         "pandas.Grouper": grouper,
+        "backtesting.Backtest": strategies.backtest,
         "numpy.poly1d": polynomial,
         "builtins.open os.join pathlib.Path": path,
         "datetime.timedelta pandas.Timedelta pandas.DateOffset pandas.BDay": duration,
@@ -265,7 +266,10 @@ def list_method(run: Run, items: Items, name: str, args: list[Value], node: ast.
     elif name in ("pop", "popleft"):
         items.exact = False
         return loops.any_element(run, items)
-    elif name not in ("sort", "reverse", "clear"):
+    elif name == "sort":
+        with run.deciding(flattened(as_data(items)).mapped(decisions.chosen).on(None)):
+            items.items = [run.decided(item) for item in items.items]
+    elif name not in ("reverse", "clear"):
         return None
     return NONE
 

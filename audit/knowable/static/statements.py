@@ -150,15 +150,21 @@ def branch(run: Run, node: ast.If) -> Exit | None:
     known = comparing.truth(test)
     if known is not None:
         return execute(run, node.body if known else node.orelse)
+    first, second, common = node.body, node.orelse, []
+    if run.loops and second and _same(first[-1], second[-1]):
+        first, second, common = first[:-1], second[:-1], first[-1:]  # it runs whatever the test says
     with run.deciding(test, node=node.test):
-        exits = both_arms(run, lambda: execute(run, node.body), lambda: execute(run, node.orelse))
+        exits = both_arms(run, lambda: execute(run, first), lambda: execute(run, second))
     if None not in exits:
         return min(filter(None, exits), key=lambda leaves: leaves.value)
     if any(leaves not in (None, Exit.RAISE) for leaves in exits):
-        run.decide(
-            test, node.test
-        )  # until the end of this step or call, which only runs because the other arm was taken
-    return None
+        # Until the end of this step or call, which only runs because the other arm was taken.
+        run.decide(test, node.test)
+    return execute(run, common)
+
+
+def _same(a: ast.stmt, b: ast.stmt) -> bool:
+    return type(a) is type(b) and ast.dump(a) == ast.dump(b)
 
 
 def match(run: Run, node: ast.Match) -> None:

@@ -25,6 +25,9 @@ def unrolled(run: Run, element: Data, first: Linear) -> Data:
     origin = start.without(step)
     length = run.lengths.get(step)
     stop = origin.plus(length) if length else rows.base.size
+    walked = rows.walked
+    if walked and walked.base is rows.base and (stop.minus(walked.stop).nominal() or 0) > 0:
+        stop = walked.stop.moved(-1)  # the loop must break off before its windows run past the end
     result = element.on(rows.base.between(origin.minus(first), stop))
     result.labelled = False
     return result
@@ -170,10 +173,9 @@ def _store_cells(
     data = flattened(as_data(value))
     at = linear(row_key.lower if isinstance(row_key, Slice) else row_key)
     if isinstance(row_key, Data) and row_key.rows and row_key.rows.single and at is None:
+        at = row_key.rows.start.minus(base.rows.start if base.rows else ZERO)
         if row_key.cells.role is Role.SIGNAL:  # a count of events, such as trades, and not the loop's own row
-            row_key, data = Data(), data.mapped(Cells.unaligned)
-        else:
-            at = row_key.rows.start.minus(base.rows.start if base.rows else ZERO)
+            at, row_key, data = None, Data(), data.mapped(Cells.unaligned)
     if at is not None and at.has("step"):
         cells = _stored_by_loop(run, base, at, data)
     elif isinstance(row_key, Data) and row_key.rows is not None and at is None:

@@ -2,12 +2,13 @@
 
 import ast
 
+from knowable.behaviour import Arg
 from knowable.static import trading
 from knowable.static.cells import DROPPED
 from knowable.static.combining import as_data
 from knowable.static.linear import Linear, Symbol
 from knowable.static.rows import source
-from knowable.static.run import Run
+from knowable.static.run import Invocation, Run
 from knowable.static.values import Class, Data, Function, Instance, Items, Native, Value, table, unknown
 
 FREQTRADE = (
@@ -36,7 +37,7 @@ def enter(run: Run, definition: Function | Class) -> None:
     if any(map(definition.find, FREQTRADE)):
         _freqtrade(run, definition)
     elif definition.find("next") and packages & {"backtesting", "backtrader"}:
-        _bar_by_bar(run, definition, lines="backtrader" in packages)
+        _bar_by_bar(run, definition, bars(), lines="backtrader" in packages)
     else:
         _methods(run, definition)
 
@@ -70,9 +71,18 @@ def _freqtrade(run: Run, of: Class) -> None:
             trading.check_order(run, frame.column(name), cells.place)
 
 
-def _bar_by_bar(run: Run, of: Class, *, lines: bool) -> None:
+def backtest(call: Invocation) -> Value:
+    """backtesting.py runs a strategy on a table, which may bring columns of its own."""
+    data, strategy = as_data(call.get(Arg(0, "data"))), call.get(Arg(1, "strategy"))
+    if data.rows and data.columns and isinstance(strategy, Class) and strategy.find("next"):
+        data.rows.mark_timed()
+        _bar_by_bar(call.run, strategy, data.copy(), lines=False)
+    return unknown()
+
+
+def _bar_by_bar(run: Run, of: Class, data: Data, *, lines: bool) -> None:
     """backtesting.py shows `init` all the bars and `next` those so far; backtrader counts from the present bar."""
-    strategy, data = Instance(of), bars()
+    strategy = Instance(of)
     if data.rows:
         data.rows.bar_by_bar = lines
 
@@ -95,4 +105,4 @@ def _bar_by_bar(run: Run, of: Class, *, lines: bool) -> None:
     try:
         run.method(strategy, "next", [], {}, NOWHERE)
     finally:
-        run.loops.pop()
+        run.loops.pop().finished = True

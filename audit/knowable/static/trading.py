@@ -91,14 +91,14 @@ def stake(run: Run, position: Data, outcome: Data, place: Place, subject: str, *
     if selects and own_sign:
         return Stake([])
     flows = _lookahead_flows(run, position, earns)
-    leads = [
-        lead for c, lead in held.reads.items() if c in made.reads or names.bar_field(c.name) not in (None, "price")
-    ]
+    peeks = [m for m in held.marks if isinstance(m, Ahead) and m.cause is Cause.FORWARD_OFFSET and m.lead > -inf]
+    # In a loop, a test on the current bar's high or low is a stop or a limit, which is filled within that bar.
+    unheeded = (None, "price", "high", "low") if selects and position.in_loop and not peeks else (None, "price")
+    leads = [lead for c, lead in held.reads.items() if c in made.reads or names.bar_field(c.name) not in unheeded]
     early = max(leads) - base if leads and base is not None else None
     if early is not None and early <= 0:
         flows = [flow for flow in flows if flow.cause is not Cause.FORWARD_OFFSET]
     elif early is not None and not flows and _is_series(earned):
-        peeks = [m for m in held.marks if isinstance(m, Ahead) and m.cause is Cause.FORWARD_OFFSET and m.lead > -inf]
         flows = [flow_from(mark, Breach.FUTURE, (*trail(position), *earns)) for mark in peeks]
         if not peeks and early <= NEAR and held.role in (Role.SIGNAL, Role.INDICATOR):
             path = (*trail(position, "the position is set here"), *trail(outcome, "the return is set here"))

@@ -20,7 +20,8 @@ TABLE: Table = {
     **entries("Estimator", "fit_resample fit_sample", Call(Does.RESAMPLE, data=X, labels=Y)),
     **entries(
         "Estimator",
-        "predict predict_proba predict_log_proba decision_function predict_classes predict_on_batch score_samples",
+        "predict predict_proba predict_log_proba decision_function predict_classes predict_on_batch score_samples "
+        "predict_generator",
         Call(Does.PREDICT, data=X),
     ),
     **entries("Estimator", "forecast get_forecast", Call(Does.FORECAST, amount=Arg(0, "steps", 1))),
