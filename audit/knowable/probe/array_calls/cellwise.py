@@ -60,7 +60,7 @@ def row_wise(call: Call) -> Any:
 
 
 def combined(site: int, operator: str, operands: list[Entry], result: Any) -> Any:
-    place = kind_of(result).operate(site, operator, operands, result) if type(result) is not tuple else NOT_HANDLED
+    place = NOT_HANDLED if type(result) is tuple else kind_of(result).operate(site, operator, operands, result)
     return arrays.elementwise(site, operator, operands, result) if place is NOT_HANDLED else place
 
 

@@ -182,12 +182,12 @@ def item(site: int, owner: Entry, key: Entry, result: Any, how: str = "plain") -
         place = _one_row(site, table, rows, numbers, chooser, result)
     else:
         picked = _rows_and_columns(site, table, rows, numbers)
-        if chooser is not BLANK:
-            is_choice = is_mask(row_key[0]) or (table.order and by_place) or _is_portfolio(picked, chooser)
-            share = len(result) / max(len(frame), 1) if column_key is EVERYTHING or is_mask(row_key[0]) else 0
-            picked = filtered(site, picked, chooser, share if is_choice else 1)
-            if is_mask(row_key[0]):
-                picked.kept_by = (labels_of(frame), building.as_column(row_key, labels_of(frame)))
+        if chooser is not BLANK and is_mask(row_key[0]):
+            picked = filtered(site, picked, chooser, len(result) / max(len(frame), 1))
+            picked.kept_by = (labels_of(frame), building.as_column(row_key, labels_of(frame)))
+        elif chooser is not BLANK:
+            is_choice = (table.order and by_place) or _is_portfolio(picked, chooser)
+            picked = filtered(site, picked, chooser, np.size(result) / max(frame.size, 1) if is_choice else 1)
         if not isinstance(result, LABELLED):
             return shadows.attach(result, picked.columns[0])
         place = None

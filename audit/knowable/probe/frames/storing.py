@@ -102,16 +102,14 @@ def _set_columns(
         building.adopt_clock(frame, table, [frame.iloc[:, numbers[0]]])
 
 
-def _kept_rows(table: Table, number: int, rows: Any, lanes: Lanes) -> Lanes:
+def _write(table: Table, number: int, rows: Any, lanes: Lanes) -> None:
     if type(table.index[ROW]) is int:
-        return lanes
-    own = table.columns[number][:2] + BLANK[2:]
-    own = L.cell(own, rows) if type(rows) is int else L.take(own, rows)
-    return (*own[:2], *lanes[2:])
-
-
-def _write(frame: Any, table: Table, number: int, rows: Any, lanes: Lanes) -> None:
-    L.written(table.columns, number, (len(frame),), rows, _kept_rows(table, number, rows, lanes))
+        return L.written(table.columns, number, (table.length,), rows, lanes)
+    # The cells keep their rows, whose lanes stay shared with the index.
+    own = table.columns[number][:2]
+    table.columns[number] = BLANK[:2] + table.columns[number][2:]
+    L.written(table.columns, number, (table.length,), rows, BLANK[:2] + lanes[2:])
+    table.columns[number] = own + table.columns[number][2:]
 
 
 def _set_row(site: int, frame: Any, table: Table, row: int, numbers: list[int], value: Entry, chooser: Lanes) -> None:
@@ -122,8 +120,9 @@ def _set_row(site: int, frame: Any, table: Table, row: int, numbers: list[int], 
         cells = L.scalars(building.as_column(value, frame.columns[numbers]), len(numbers))
     else:
         cells = [shadows.summary(entry) or BLANK for entry in streams.entries_of(site, value)]
+    influence = None if chooser is BLANK else L.influence(L.latest(chooser))
     for number, cell in zip(numbers, cells):
-        _write(frame, table, number, row, L.through(L.combine(cell, L.influence(L.latest(chooser))), step))
+        _write(table, number, row, L.through(L.combine_scalars(cell, influence) if influence else cell, step))
 
 
 def _set_rows(site: int, frame: Any, table: Table, number: int, key: Entry, rows: Any, lanes: Lanes) -> None:
@@ -141,7 +140,7 @@ def _set_rows(site: int, frame: Any, table: Table, number: int, key: Entry, rows
     if chooser is not BLANK and L.top(lanes[L.MEANING]) == ticks.NEVER:
         lanes = L.edit(lanes, meaning=L.SIGNAL)  # a constant, put where the key says
     lanes = arrays.fitted_to(lanes, np.empty(len(frame), bool)[rows].shape)
-    _write(frame, table, number, rows, L.combine(lanes, L.influence(chooser)))
+    _write(table, number, rows, L.combine(lanes, L.influence(chooser)))
 
 
 def write_through(part: Any, table: Table | None) -> None:
@@ -164,5 +163,5 @@ def write_through(part: Any, table: Table | None) -> None:
             ):
                 parent.columns[number] = lanes
         elif np.may_share_memory(ours.values, theirs.values):
-            _write(frame, parent, number, rows, lanes)
+            _write(parent, number, rows, lanes)
     write_through(frame, parent)
