@@ -131,6 +131,13 @@ def _side_by_side(outputs: list[Columns]) -> Columns:
     return Columns([part for output in outputs for part in output.parts], all(output.apart for output in outputs))
 
 
+@contextlib.contextmanager
+def _without_workers() -> Iterator[None]:
+    """Worker processes would hide the user's steps, and the results are the same without them."""
+    with sys.modules["joblib"].parallel_backend("sequential"):
+        yield
+
+
 class Passage:
     """One call of an estimator. The library hands the user's steps bare tables, so this gives them their shadows."""
 
@@ -147,10 +154,9 @@ class Passage:
             yield
             return
         call.returns, call.feed = self._returns, self._feed
-        joblib = sys.modules.get("joblib")
-        # Worker processes would hide the user's steps, and the results are the same without them.
-        with joblib.parallel_backend("sequential") if joblib else contextlib.nullcontext():
-            yield
+        if "joblib" in sys.modules:
+            call.function = _without_workers()(call.function)
+        yield
         self._collect()
 
     def arriving(self, positions: Any = None) -> Columns:

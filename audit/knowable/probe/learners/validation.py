@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import time
 from typing import Any, Iterator
@@ -101,18 +102,24 @@ def cross_validate(call: Call) -> Handling:
     return attach(call.result, _scores(call, f"{call.name}()", forecasts, rows))
 
 
+@contextlib.contextmanager
+def _splitting_by(owner: Any, recorder: Recorder) -> Iterator[None]:
+    cv, owner.cv = owner.cv, recorder
+    try:
+        yield
+    finally:
+        owner.cv = cv
+
+
 def search(call: Call) -> Handling:
     """The folds' scores become part of the refitted model, so they are a result only if the model is never used."""
     owner, rows = call.receiver[0], training_set(call)
     cv, settings = owner.cv, state_of(owner).settings
     recorder = Recorder(cv, owner.estimator, call.field("labels")[0])
     passage = Passage(owner, call.field("data")[0], rows.features, rows.labels)
-    owner.cv = recorder
-    try:
-        with passage.watching(call):
-            yield
-    finally:
-        owner.cv = cv
+    call.function = _splitting_by(owner, recorder)(call.function)
+    with passage.watching(call):
+        yield
     forecasts = _forecasts(call, type(owner.estimator).__name__, passage, rows, recorder.folds, settings, (cv, None))
     scores = _scores(call, type(owner).__name__, forecasts, rows)
     learn(call, passage, rows, None, scores, candidates=len(owner.cv_results_["params"]))
