@@ -27,7 +27,7 @@ class Runs:
             if not L.ascending(codes):
                 self.order = np.argsort(codes.astype(np.int16) if codes.max() < 2**15 else codes, kind="stable")
                 codes = codes[self.order]
-            starts = np.flatnonzero(np.diff(codes, prepend=-2))
+            starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
             sizes = np.diff(starts, append=length)
             self.first, self.last = np.repeat(starts, sizes), np.repeat(starts + sizes - 1, sizes)
 

@@ -151,10 +151,11 @@ def _from_groups(call: Call, view: View, seen: list[tuple[Any, Any]]) -> Any:
     latest = {(int(rows[0]), label): (rows, label, entry) for (rows, label), entry in tried if len(rows)}.values()
     same_rows = all(getattr(entry[0], "shape", ())[:1] == rows.shape for rows, _, entry in latest)
     if call.name == "transform" or (same_rows and result.index.equals(frame.index)):
-        made = [BLANK] * (result.shape[1] if result.ndim > 1 else 1)
+        parts: list[list[tuple[Any, Lanes]]] = [[] for _ in range(result.shape[1] if result.ndim > 1 else 1)]
         for rows, label, entry in latest:
             for number, lanes in _group_columns(call, frame.index, rows, label, entry).items():
-                L.written(made, number, (len(frame),), _as_slice(rows), BLANK[:2] + lanes[2:])
+                parts[number].append((rows, BLANK[:2] + lanes[2:]))
+        made = [_scattered(column, len(frame)) for column in parts]
         return keep(result, view.table.holding(view.table.tidied(made)))
     pieces = [entry for _, _, entry in latest if entry[0] is not None]
     if all(isinstance(value, (pd.Series, pd.DataFrame)) and value.ndim == result.ndim for value, _ in pieces):
@@ -172,8 +173,17 @@ def _one_row_each(call: Call, pieces: list[Entry]) -> list[Lanes]:
     return [applying.per_result(pieces)] * (result.shape[1] if result.ndim > 1 else 1)
 
 
-def _as_slice(rows: Any) -> Any:
-    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
+def _scattered(parts: list[tuple[Any, Lanes]], length: int) -> Lanes:
+    """Each group's lanes, at that group's rows."""
+    if not parts:
+        return BLANK
+    rows = np.concatenate([rows for rows, _ in parts])
+    joined = L.concatenate([lanes for _, lanes in parts], [rows.shape for rows, _ in parts])
+    if len(rows) == length and L.ascending(rows):
+        return joined
+    places = np.full(length, -1)
+    places[rows] = np.arange(len(rows))
+    return L.take(joined, places)
 
 
 def _group_columns(call: Call, index: Any, rows: Any, label: Any, entry: Entry) -> dict[int, Lanes]:

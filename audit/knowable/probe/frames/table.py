@@ -18,6 +18,7 @@ from ..shadows import SideTable
 from ..ticks import NEVER
 
 LABELLED = (pd.DataFrame, pd.Series, pd.Index)
+_MANY_ROWS = 100_000
 tables = SideTable()
 _numbers = SideTable()
 
@@ -207,7 +208,12 @@ def _is_time(values: Any) -> bool:
 def label_rows(index: Any, own: Any = NEVER) -> Any:
     """The row times that an index of dates gives. A row that already stood for its label keeps its period."""
     times = times_in(index)
-    return None if times is None else ticks.relabelled(own, times)
+    if times is None:
+        return None
+    if type(own) is int and len(times) > _MANY_ROWS:  # a panel repeats few dates
+        codes, distinct = pd.factorize(times.view(np.int64))
+        return ticks.of_stamps(distinct.view(times.dtype))[codes]
+    return ticks.relabelled(own, times)
 
 
 def index_lanes(index: Any, own: Any = NEVER) -> Lanes:

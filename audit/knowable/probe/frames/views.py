@@ -191,8 +191,9 @@ def _note_keys(call: Call, view: View) -> None:
 def rows_of_groups(view: View) -> Callable[[Any], Any]:
     """A function that is shown each group in turn, and gives the positions of its rows."""
     codes = view.codes()
-    order = runs_of(len(codes), codes).arranged(np.arange(len(codes)))
-    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    runs = runs_of(len(codes), codes)
+    order, codes_in_order = runs.positions if runs.order is None else runs.order, runs.arranged(codes)
+    groups = np.split(order, np.flatnonzero(codes_in_order[1:] != codes_in_order[:-1]) + 1)
     groups = [rows for rows in groups if len(rows) and codes[rows[0]] >= 0]
     index, current = view.frame.index, -1
 
