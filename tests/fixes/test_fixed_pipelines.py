@@ -32,14 +32,11 @@ def test_check_makes_the_expected_repair(script, name):
     assert result.exit_code == 0
 
 
-UNTRACED = pytest.param("polars", marks=pytest.mark.xfail(reason="the tracer does not follow polars"))
-
-
-@pytest.mark.parametrize("name", [UNTRACED if name == "polars" else name for name in CASES])
+@pytest.mark.parametrize("name", CASES)
 def test_the_tracer_sees_the_leak_go(script, name):
     leaky, repaired = versions(CASES[name])
     script.write_text(leaky)
-    assert trace(script).verdict == "leaks"
+    assert trace(str(script)).verdict == "leaks"
     script.write_text(repaired)
-    result = trace(script)
+    result = trace(str(script))
     assert (result.verdict, result.findings, result.failure) == ("clean", (), None), result.coverage
