@@ -164,6 +164,18 @@ def test_a_signal_stops_the_script_and_keeps_the_audit(send, number):
     assert not is_running(script)
 
 
+def test_a_kill_stops_the_scripts_workers_and_a_caller_of_the_api():
+    work = "import multiprocessing as m, time\nworker = m.get_context('fork').Process(target=time.sleep, args=[99])\n"
+    write("script.py", work + "worker.start(); print(worker.pid, flush=True); worker.join()")
+    calling = [sys.executable, "-c", "import knowable; knowable.trace('script.py')"]
+    with subprocess.Popen(calling, stdout=subprocess.PIPE) as process:
+        worker = int(process.stdout.readline())
+        process.terminate()
+        process.communicate(timeout=60)
+    time.sleep(0.1)
+    assert (process.returncode, is_running(worker)) == (-signal.SIGTERM, False)
+
+
 def test_progress_is_shown_on_a_terminal():
     write("script.py", LEAKY + "input()")
     screen, terminal = pty.openpty()

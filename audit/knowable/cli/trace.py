@@ -72,7 +72,10 @@ def trace(
 
         result = confirmed(script, args, python=python, ledger=ledger)[1]
     else:
-        result = tracing.trace(script, args, python=python, ledger=ledger)
+        recorded = tracing.record(script, args, python=python, ledger=ledger)
+        from knowable.tracing.verdict import result_of
+
+        result = result_of(recorded)
     try:
         emit(result, format, output, err=True)
     finally:

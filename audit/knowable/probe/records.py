@@ -74,7 +74,7 @@ def write(place: str, size: str, digest: str, held: list[Snapshot | None], check
             _remove(name)
     if held:
         flat: dict[int, Any] = {}
-        contents = {"held": [_packed(each, flat) for each in held], "checksums": checksums}
+        contents: dict[str, Any] = {"held": [_packed(each, flat) for each in held], "checksums": checksums}
         contents["is_plain"] = all(map(is_plain, filter(None, held)))
         _store(f"{size}-{digest}-{place}-{_RUN}.saved", contents)
 

@@ -17,7 +17,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from . import activation, by_hand, channel, claims, compilers, importing, plots, saving, tracebacks, workers
+from . import activation, by_hand, channel, claims, compilers, importing, plots, saving, tracebacks, watching, workers
 from .channel import settings
 
 _PR_SET_PDEATHSIG = 1
@@ -58,7 +58,7 @@ def _install() -> None:
     importing.install()
     sys.meta_path.insert(0, importing.AfterImport({"matplotlib.pyplot": plots.never_block, **compilers.ADJUSTMENTS}))
     workers.install()
-    activation.BEFORE_CALL.append(by_hand.watch)
+    watching.BEFORE_CALL.append(by_hand.watch)
     tracebacks.hide_in_threads()
     for name in settings["plugins"]:
         import_module(f".{name}", __package__).start()

@@ -18,7 +18,8 @@ def record(script: str, args: Sequence[str] = (), **options: Any) -> "Trace":
 
 
 def trace(script: str, args: Sequence[str] = (), *, python: str | None = None, ledger: Path | None = None) -> Result:
-    recorded = record(script, args, python=python, ledger=ledger)
+    """For a caller with a life of its own, such as a test run, which a signal must still stop."""
+    recorded = record(script, args, python=python, ledger=ledger, obeys_signals=True)
     from knowable.tracing.verdict import result_of
 
     return result_of(recorded)

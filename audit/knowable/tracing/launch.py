@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -29,6 +30,7 @@ class Options(NamedTuple):
     cwd: Path | None = None
     output: IO[bytes] | None = None  # takes the script's output and errors; its input is then empty
     listen: Callable[["Message"], None] | None = None  # sees each message from the probe first
+    obeys_signals: bool = False  # whether Ctrl-C or `kill` also reaches the caller, once the script has stopped
 
 
 def run(script: str, args: Sequence[str], options: Options) -> "Trace":
@@ -55,6 +57,8 @@ def run(script: str, args: Sequence[str], options: Options) -> "Trace":
             with suppress(BrokenPipeError):
                 outgoing.close()
             status = process.wait()
+    if received and options.obeys_signals:
+        signal.raise_signal(received[0])
     if not server.started and not received:
         raise interpreter.why_unfit(python)
     recorded = server.trace

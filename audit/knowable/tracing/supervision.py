@@ -20,6 +20,7 @@ def signals_passed_on(process: "subprocess.Popen[bytes]") -> Iterator[list[int]]
     """Ctrl-C and `kill` stop the script and not the audit. Gives the signals that arrive."""
     received: list[int] = []
     timers: list[threading.Timer] = []
+    workers: set[int] = set()
 
     def later(seconds: float, number: int) -> None:
         timers.append(threading.Timer(seconds, process.send_signal, [number]))
@@ -28,6 +29,7 @@ def signals_passed_on(process: "subprocess.Popen[bytes]") -> Iterator[list[int]]
     def pass_on(number: int, _: FrameType | None) -> None:
         received.append(number)
         if number != signal.SIGINT:
+            workers.update(_descendants(process.pid))
             process.send_signal(number)
         elif not _is_in_foreground():  # a terminal signals the script itself
             later(1, number)  # and so may whoever signalled us, if they signalled the whole group
@@ -46,6 +48,19 @@ def signals_passed_on(process: "subprocess.Popen[bytes]") -> Iterator[list[int]]
             signal.signal(number, handler)
         for timer in timers:
             timer.cancel()
+        for worker in workers:  # a script that is killed has no time to stop them
+            with suppress(OSError):
+                os.kill(worker, signal.SIGTERM)
+
+
+def _descendants(pid: int) -> list[int]:
+    found = [pid]
+    with suppress(OSError):
+        listing = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True, text=True).stdout
+        pairs = [line.split() for line in listing.splitlines()]
+        for ancestor in found:
+            found += [int(child) for child, parent in pairs if int(parent) == ancestor]
+    return found[1:]
 
 
 def _is_in_foreground() -> bool:
