@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from knowable.errors import KnowableError
@@ -17,13 +18,21 @@ def choose(requested: str | None, home: Path, root: Path) -> str:
     """`--python`, else the active environment, else one beside the script or above it, else our own."""
     if requested is None:
         found = (folder / "bin" / "python" for folder in _environments(home, root))
-        return str(next(filter(os.path.exists, found), sys.executable))
+        return str(next(filter(os.path.exists, found), None) or _own_or_usual())
     path = os.path.expanduser(requested)
     program = shutil.which(os.path.join(path, "bin", "python")) or shutil.which(path)
     if program is None:
         problem = "is neither a program nor an environment" if os.path.exists(path) else "was not found"
         raise KnowableError(f"--python {requested} {problem}")
     return os.path.abspath(program)  # not resolved: an environment's interpreter is a link
+
+
+def _own_or_usual() -> str:
+    """Installed as a tool, as by pipx, knowable has none of the script's libraries beside it."""
+    usual = None if find_spec("pandas") or find_spec("sklearn") else shutil.which("python") or shutil.which("python3")
+    if usual and not subprocess.run([usual, "-c", "import numpy"], capture_output=True).returncode:
+        return usual
+    return sys.executable
 
 
 def _environments(home: Path, root: Path) -> Iterator[Path]:
