@@ -65,7 +65,8 @@ TABLE: Table = {
     **entries(FRAME, "describe corr", Call(Does.REDUCE)),
     **entries(
         FRAME,
-        "collect_schema explain estimated_size is_empty null_count n_unique get_column_index is_duplicated is_unique equals",
+        "collect_schema explain estimated_size is_empty null_count n_unique get_column_index "
+        "is_duplicated is_unique equals",
         Call(Does.META),
     ),
     **entries(FRAME, "glimpse show", Call(Does.DISPLAY)),
@@ -130,7 +131,8 @@ TABLE: Table = {
     **entries(EXPR, "unique n_unique to_dummies", Call(Does.CATEGORIES)),
     **entries(
         EXPR,
-        "is_null is_not_null is_nan is_not_nan is_finite is_infinite is_empty has_nulls is_sorted is_first_distinct is_duplicated "
+        "is_null is_not_null is_nan is_not_nan is_finite is_infinite is_empty has_nulls is_sorted "
+        "is_first_distinct is_duplicated "
         "is_unique len null_count",
         Call(Does.META),
     ),
