@@ -147,11 +147,11 @@ class Kind:
 
 OBJECT = Kind()
 UNSEEN_CHANGE = lineage.step(0, "unknown", "code that changed a table out of sight")
-_kinds: dict[type, Kind] = dict.fromkeys(SCALARS, OBJECT)
+KINDS: dict[type, Kind] = dict.fromkeys(SCALARS, OBJECT)
 
 
 def kind_of(value: Any) -> Kind:
-    kind = _kinds.get(type(value))
+    kind = KINDS.get(type(value))
     if kind is None:
         kind = OBJECT
         for base in type(value).__mro__[:-1]:
@@ -160,7 +160,7 @@ def kind_of(value: Any) -> Kind:
             if found:
                 kind = found
                 break
-        _kinds[type(value)] = kind
+        KINDS[type(value)] = kind
     return kind
 
 

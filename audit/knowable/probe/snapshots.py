@@ -176,7 +176,7 @@ def rows_of(table: Snapshot, positions: Any) -> Snapshot:
 
 def _lay_items(snapshot: Snapshot, value: Any, lost: Lanes) -> Any:
     if type(value).__name__ == "NpzFile":
-        shadows._kinds[type(value)] = Archive()
+        shadows.KINDS[type(value)] = Archive()
         _archives.keep(value, (dict(zip(snapshot.names, snapshot.items)), lost))
         return None
     is_sequence = isinstance(value, (list, tuple))

@@ -62,5 +62,5 @@ def dataset_of(value: Any) -> Dataset | None:
 
 
 def keep_dataset(holder: Any, dataset: Dataset) -> None:
-    shadows._kinds[type(holder)] = HOLDER
+    shadows.KINDS[type(holder)] = HOLDER
     _datasets.keep(holder, dataset)

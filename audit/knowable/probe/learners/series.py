@@ -46,7 +46,7 @@ def holds_its_data(owner: Any) -> bool:
 
 
 def _keep(owner: Any, model: Model) -> None:
-    shadows._kinds[type(owner)] = RESULTS
+    shadows.KINDS[type(owner)] = RESULTS
     _models.keep(owner, model)
     shadows.objects.keep(owner, model.parameters)
 
@@ -184,7 +184,7 @@ def _issue(call: Call, model: Model, inputs: list[Lanes], count: int) -> Any:
         return shadows.Items(attach_rows(item, lanes) for item in result)
     if shape_of(result) or type(result) in shadows.SCALARS:
         return attach_rows(result, lanes)
-    shadows._kinds[type(result)] = PREDICTIONS
+    shadows.KINDS[type(result)] = PREDICTIONS
     shadows.objects.keep(result, lanes)
     return None
 

@@ -76,7 +76,7 @@ def keep(estimator: Any, state: State) -> None:
     if not type(estimator).__weakrefoffset__:
         return
     if shadows.kind_of(estimator) is shadows.OBJECT:
-        shadows._kinds[type(estimator)] = LEARNER
+        shadows.KINDS[type(estimator)] = LEARNER
     _states.keep(estimator, state)
     shadows.objects.keep(estimator, state.learned or state.settings)
 
