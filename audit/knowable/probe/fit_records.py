@@ -57,6 +57,7 @@ def _shaped_by(number: int, record: Record) -> Record:
 def _continued(old: Record, new: Record) -> Record:
     """One record for a fit and its continuation, at the line that read furthest."""
     merged = {**old, **new} if new["last_row"] >= old["last_row"] else {**new, **old}
+    merged["callers"] = sorted({old["step"], new["step"], *merged.get("callers", ())})  # both lines are on the path
     merged["rows"] = _union(old["rows"], new["rows"])
     merged["length"] = merged["rows"]["count"]
     merged["first_row"] = min(old["first_row"], new["first_row"])

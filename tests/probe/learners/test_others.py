@@ -14,6 +14,7 @@ from traced import check_twins
 LOANS = """
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.tree import DecisionTreeClassifier as Tree
@@ -25,6 +26,7 @@ X_train, X_valid, y_train, y_valid = train_test_split(X_rest, y_rest)
 SALES = """
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 from sklearn.metrics import mean_absolute_error
 df = pd.read_csv("data/sales.csv", parse_dates=["date"])
 change = df["units"].pct_change().fillna(0)

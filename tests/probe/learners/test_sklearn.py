@@ -11,6 +11,7 @@ from traced import check_clean, check_twins, tables, trace_script
 LOANS = """
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer, make_column_selector

@@ -12,6 +12,7 @@ SALES = """
 import warnings
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from sklearn.metrics import mean_absolute_error as mae

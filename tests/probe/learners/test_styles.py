@@ -9,6 +9,7 @@ from traced import check_clean, check_twins
 IMPORTS = """
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 from sklearn import metrics, model_selection as ms, preprocessing
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector

@@ -17,6 +17,7 @@ SERIES = """
 import copy
 import numpy as np
 import pandas as pd
+np.random.seed(0)
 import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset, TensorDataset, random_split
